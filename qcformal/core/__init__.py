@@ -1,0 +1,1 @@
+"""Exact numbers, formulas, result types, errors, deadlines and compiled kernels."""

@@ -1,0 +1,100 @@
+"""Time limits, and running native code so that a deadline or Ctrl-C can stop it."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from qcformal.core.errors import TimedOut
+from qcformal.core.numbers import non_negative, to_float
+
+T = TypeVar("T")
+
+# How long stopped work may take to notice, before it is left behind.
+_GRACE = 0.5
+
+
+def seconds(timeout: object, name: str = "timeout") -> float:
+    """A checked time limit. `None` means no limit, and gives infinity."""
+    if timeout is None or (isinstance(timeout, float) and timeout == math.inf):
+        return math.inf
+    return to_float(non_negative(timeout, name))
+
+
+class Deadline:
+    """The moment `timeout` seconds from now, or never if `timeout` is `None`."""
+
+    __slots__ = ("end",)
+
+    def __init__(self, timeout: float | None = None) -> None:
+        self.end = time.monotonic() + seconds(timeout)
+
+    @property
+    def limited(self) -> bool:
+        """Whether the deadline will ever pass."""
+        return self.end != math.inf
+
+    def remaining(self) -> float:
+        """The seconds left: at least 0, and infinite without a limit."""
+        return max(0.0, self.end - time.monotonic())
+
+    def expired(self) -> bool:
+        """Whether the time is up."""
+        return time.monotonic() >= self.end
+
+    def check(self) -> None:
+        """Raise `TimedOut` if the time is up."""
+        if time.monotonic() >= self.end:
+            raise TimedOut("the time limit passed")
+
+    def within(self, limit: float) -> "Deadline":
+        """The earlier of this deadline and `limit` seconds from now."""
+        if limit == math.inf:
+            return self
+        sooner = Deadline.__new__(Deadline)
+        sooner.end = min(self.end, time.monotonic() + limit)
+        return sooner
+
+
+NEVER = Deadline()
+
+
+def run_stoppable(
+    jobs: Sequence[Callable[[], T]], stop: Callable[[], object], deadline: Deadline
+) -> list[T]:
+    """Run each job in a thread of its own, and return their results.
+
+    Python handles signals in the main thread only, and not during native calls, so the caller
+    waits here instead. At the deadline, on Ctrl-C or when a job fails, `stop` is called to make
+    the jobs return; then `TimedOut`, `KeyboardInterrupt` or the job's error is raised.
+    """
+    results: dict[int, T] = {}
+    errors: list[BaseException] = []
+
+    def work(index: int) -> None:
+        try:
+            results[index] = jobs[index]()
+        except BaseException as error:
+            errors.append(error)
+            stop()
+
+    threads = [threading.Thread(target=work, args=(i,), daemon=True) for i in range(len(jobs))]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(min(0.1, deadline.remaining()))
+            while thread.is_alive():
+                deadline.check()
+                thread.join(min(0.1, deadline.remaining()))
+    except BaseException:
+        stop()
+        grace = Deadline(_GRACE)
+        for thread in threads:
+            if thread.is_alive():
+                thread.join(grace.remaining())
+        raise
+    if errors:
+        raise errors[0]
+    return [results[index] for index in range(len(jobs))]

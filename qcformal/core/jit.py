@@ -1,0 +1,98 @@
+"""Kernels: plain Python functions that numba compiles once they are worth it.
+
+A function marked `@kernel` runs interpreted or compiled, with the same result. It may call
+functions marked `@helper`, and `popcount`, `lowest_bit` and `stopped` from this module.
+Importing this module does not import numba.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import NEVER, Deadline
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Seconds of interpreted work after which a kernel is compiled. Loading it from the cache takes
+# a few times as long, so a small job never pays for numba.
+_PATIENCE = 0.1
+
+HELPERS: dict[Callable[..., Any], bool] = {}
+KERNELS: list["Kernel"] = []
+
+
+class Kernel:
+    """A function with a numba signature. `python` is the function as written."""
+
+    def __init__(self, function: Callable[..., Any], signature: str, bare: bool) -> None:
+        self.python = function
+        self.signature = signature
+        self.bare = bare
+        self.native: Callable[..., Any] | None = None
+        self._spent = 0.0
+        KERNELS.append(self)
+
+    def pick(self, cost: float, deadline: Deadline = NEVER) -> Callable[..., Any]:
+        """The form to call for a job that would take about `cost` seconds interpreted.
+
+        Under a time limit this never waits for the compiler: it starts it in another process and
+        gives the interpreted form until that is done.
+        """
+        if self.native is None:
+            self._spent += cost
+            if self._spent >= _PATIENCE:
+                if not deadline.limited:
+                    return self.compiled()
+                from qcformal.core.compiler import advance
+
+                advance(self)
+        return self.native or self.python
+
+    def compiled(self, deadline: Deadline = NEVER) -> Callable[..., Any]:
+        """The compiled form. Raises `TimedOut` if it is not ready by the deadline."""
+        while self.native is None:
+            from qcformal.core.compiler import advance
+
+            deadline.check()
+            if not advance(self):
+                time.sleep(0.02)
+        return self.native
+
+
+def kernel(signature: str, *, bare: bool = False) -> Callable[[Callable[..., Any]], Kernel]:
+    """Mark an entry point. It is compiled without the GIL, and cached on disk.
+
+    A `bare` kernel allocates nothing, and is called without a check of its argument types, which
+    saves a few hundred nanoseconds a call. Its caller must pass exactly the declared types.
+    """
+    return lambda function: Kernel(function, signature, bare)
+
+
+def helper(function: F) -> F:
+    """Mark a function that kernels may call."""
+    HELPERS[function] = False
+    return function
+
+
+def bare_helper(function: F) -> F:
+    """Like `helper`, for a function that allocates nothing. It counts no references."""
+    HELPERS[function] = True
+    return function
+
+
+def popcount(word: Any) -> int:
+    """The number of set bits in an unsigned word."""
+    return int(word).bit_count()
+
+
+def lowest_bit(word: Any) -> int:
+    """The position of the lowest set bit in a word that is not 0."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+def stopped(flag: NDArray[np.uint8]) -> bool:
+    """Whether another thread has set `flag[0]`. The compiler cannot move this out of a loop."""
+    return bool(flag[0])

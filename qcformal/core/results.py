@@ -1,0 +1,122 @@
+"""The three kinds of result: a verdict, exact bounds, and a sampled estimate."""
+
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NoReturn, TypeAlias
+
+from qcformal.core.errors import InvalidType, InvalidValue, NotExact
+from qcformal.core.numbers import Number, integer, probability, text, to_json
+
+End: TypeAlias = Number | float
+"""An end of `Bounds`: an exact number, or an infinite float."""
+
+
+class Verdict(StrEnum):
+    """Whether two classifiers agree on a whole ball."""
+
+    AGREE = "agree"
+    DISAGREE = "disagree"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, repr=False)
+class Bounds:
+    """A quantity that is proved to lie in [lower, upper].
+
+    `witness` shows that a bound is reached, where the call that made these bounds gives one. It
+    takes no part in equality.
+
+    >>> Bounds(3, 3).value, Bounds(3, math.inf).exact
+    (3, False)
+    """
+
+    lower: End
+    upper: End
+    witness: Any = field(default=None, compare=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not self.lower <= self.upper:
+            raise InvalidValue(f"lower must be at most upper, not {self.lower} > {self.upper}")
+
+    @property
+    def exact(self) -> bool:
+        """Whether the two ends meet."""
+        return self.lower == self.upper
+
+    @property
+    def value(self) -> End:
+        """The quantity. Raises `NotExact` unless the two ends meet."""
+        if not self.exact:
+            raise NotExact(f"the value is only known to lie in {self}; read .lower and .upper")
+        return self.lower
+
+    def to_dict(self) -> dict[str, Any]:
+        """The ends as exact JSON values, with `"inf"` for infinity."""
+        lower, upper = (
+            str(end) if isinstance(end, float) else to_json(end) for end in (self.lower, self.upper)
+        )
+        return {"lower": lower, "upper": upper, "exact": self.exact}
+
+    def __bool__(self) -> NoReturn:
+        raise InvalidType("Bounds have no truth value; read .exact, .value, .lower or .upper")
+
+    def __str__(self) -> str:
+        return _end(self.lower) if self.exact else f"[{_end(self.lower)}, {_end(self.upper)}]"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({_end(self.lower)}, {_end(self.upper)})"
+
+
+def _end(end: End) -> str:
+    return str(end) if isinstance(end, float) else text(end)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A sampled figure, with an interval that covers the truth with probability `confidence`."""
+
+    value: float
+    lower: float
+    upper: float
+    confidence: float
+    samples: int
+    seed: int | None = field(default=None, kw_only=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values, with `"inf"` for infinity."""
+        return {
+            name: str(v) if isinstance(v, float) and not math.isfinite(v) else v
+            for name, v in vars(self).items()
+        }
+
+    def __bool__(self) -> NoReturn:
+        raise InvalidType("an Estimate has no truth value; read .value, .lower or .upper")
+
+    def __str__(self) -> str:
+        return (
+            f"{self.value:.4g} ({100 * self.confidence:g}% interval "
+            f"[{self.lower:.4g}, {self.upper:.4g}], {self.samples:,} samples)"
+        )
+
+
+def clopper_pearson(
+    hits: int, samples: int, *, unknown: int = 0, confidence: float = 0.95, seed: int | None = None
+) -> Estimate:
+    """The exact binomial interval for a proportion.
+
+    Undecided samples count as misses for the lower end and as hits for the upper end.
+
+    >>> round(clopper_pearson(0, 100).upper, 4)
+    0.0362
+    """
+    from scipy.special import betaincinv
+
+    samples = integer(samples, "samples", least=1)
+    hits = integer(hits, "hits", most=samples)
+    most = hits + integer(unknown, "unknown", most=samples - hits)
+    level = float(probability(confidence, "confidence", strict=True))
+    tail = (1 - level) / 2
+    lower = float(betaincinv(hits, samples - hits + 1, tail)) if hits else 0.0
+    upper = float(betaincinv(most + 1, samples - most, 1 - tail)) if most < samples else 1.0
+    return Estimate((hits + most) / (2 * samples), lower, upper, level, samples, seed=seed)

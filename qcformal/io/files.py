@@ -1,0 +1,51 @@
+"""Saving and loading. A file is one JSON object with a `kind` and a `format`."""
+
+import json
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from qcformal.core.documents import PathLike, kind_of, read_json, write_text
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.version import FORMAT
+
+# Kinds other than models. They are named, not imported, so loading a model stays quick.
+_KINDS = {
+    "certificate": "qcformal.certificates:Certificate",
+    "game": "qcformal.games:AttackGame",
+    "transcript": "qcformal.learning:Transcript",
+}
+
+
+def from_dict(document: Mapping[str, Any]) -> Any:
+    """The model, game, transcript or certificate that a JSON object describes.
+
+    >>> from_dict({"kind": "ltf", "weights": [1, "1/2"], "bias": -1})([1, 0])
+    1
+    """
+    kind = kind_of(document)
+    if kind in _KINDS:
+        return pkgutil.resolve_name(_KINDS[kind]).from_dict(document)
+    from qcformal.models import model_from_dict
+
+    return model_from_dict(document, other_kinds=list(_KINDS))
+
+
+def load(path: PathLike) -> Any:
+    """Read a file that `save` wrote, or one written by hand in the same format."""
+    document = read_json(path)
+    try:
+        return from_dict(document)
+    except (InvalidValue, InvalidType) as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def save(value: Any, path: PathLike) -> None:
+    """Write a model, game, transcript or certificate exactly, replacing the file atomically."""
+    document = value.to_dict() if hasattr(value, "to_dict") else {}
+    if "kind" not in document:
+        raise InvalidType(
+            f"value must be a model, a game, a transcript or a certificate, not {shown(value)}"
+        )
+    document = {"kind": document["kind"], "format": FORMAT, **document}
+    write_text(path, json.dumps(document, allow_nan=False) + "\n")
