@@ -58,6 +58,8 @@ class Deadline:
 
 
 NEVER = Deadline()
+SOON = Deadline(0)
+"""For `Kernel.pick` where the caller's deadline is not at hand: it then never waits."""
 
 
 def run_stoppable(

@@ -5,6 +5,9 @@ functions marked `@helper`, and `popcount`, `lowest_bit` and `stopped` from this
 Importing this module does not import numba.
 """
 
+import importlib
+import sys
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -18,7 +21,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Seconds of interpreted work after which a kernel is compiled. Loading it from the cache takes
 # a few times as long, so a small job never pays for numba.
-_PATIENCE = 0.1
+_PATIENCE = 0.05
+_SHORT_PATIENCE = 0.001  # Once numba is loaded, one more kernel costs little.
+_LOAD_SECONDS = 3.0  # Ample for importing numba and loading from its cache.
+_COMPILER = "qcformal.core.compiler"
 
 HELPERS: dict[Callable[..., Any], bool] = {}
 KERNELS: list["Kernel"] = []
@@ -33,6 +39,8 @@ class Kernel:
         self.bare = bare
         self.native: Callable[..., Any] | None = None
         self._spent = 0.0
+        self._next_step = 0.0
+        self._loader = threading.Thread()
         KERNELS.append(self)
 
     def pick(self, cost: float, deadline: Deadline = NEVER) -> Callable[..., Any]:
@@ -43,23 +51,33 @@ class Kernel:
         """
         if self.native is None:
             self._spent += cost
-            if self._spent >= _PATIENCE:
+            if self._spent >= (_SHORT_PATIENCE if _COMPILER in sys.modules else _PATIENCE):
                 if not deadline.limited:
                     return self.compiled()
-                from qcformal.core.compiler import advance
-
-                advance(self)
+                self._advance(deadline)
         return self.native or self.python
 
     def compiled(self, deadline: Deadline = NEVER) -> Callable[..., Any]:
         """The compiled form. Raises `TimedOut` if it is not ready by the deadline."""
         while self.native is None:
-            from qcformal.core.compiler import advance
-
             deadline.check()
-            if not advance(self):
+            self._advance(deadline)
+            if self.native is None:
                 time.sleep(0.02)
         return self.native
+
+    def _advance(self, deadline: Deadline) -> None:
+        """Take one step towards the compiled form, in a thread if there is no time to wait."""
+
+        def step() -> None:
+            importlib.import_module(_COMPILER).advance(self)
+
+        if deadline.remaining() > _LOAD_SECONDS:
+            step()
+        elif time.monotonic() >= self._next_step and not self._loader.is_alive():
+            self._next_step = time.monotonic() + 0.1
+            self._loader = threading.Thread(target=step)
+            self._loader.start()
 
 
 def kernel(signature: str, *, bare: bool = False) -> Callable[[Callable[..., Any]], Kernel]:

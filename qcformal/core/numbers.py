@@ -161,6 +161,14 @@ def text(value: Number) -> str:
     return top if value.denominator == 1 else f"{top}/{Decimal(value.denominator)}"
 
 
+def brief(value: Number) -> str:
+    """The number for people to read: exact if that is short, else as Python prints a float."""
+    if value.denominator < 10**6 and abs(value) < 10**18:
+        return text(value)
+    near = to_float(value)
+    return repr(near) if near == value else f"≈{near!r}"
+
+
 def to_json(value: Number) -> int | str:
     """A JSON integer if every JSON reader keeps it exactly, else an exact string."""
     return int(value) if value.denominator == 1 and abs(value) <= 2**53 else text(value)

@@ -1,0 +1,115 @@
+"""Choosing among counterexamples, once one is known."""
+
+import random
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.numbers import one_of, sqrt_bounds
+from qcformal.core.points import Point, Vector, coordinates, read_bits
+from qcformal.engine.decider import Decider
+from qcformal.engine.enumeration import Enumeration
+from qcformal.engine.nearest import Nearest
+from qcformal.geometry.balls import Ball, Hamming
+
+Choice: TypeAlias = str | Callable[[list[tuple[int, ...]]], Sequence[int]]
+
+_UNIFORM_UP_TO = 4096
+_STEPS = 48
+
+
+def check_choice(choose: Choice, ball: Ball) -> Choice:
+    """Refuse an unknown `choose`, and a callable outside the cube."""
+    if not callable(choose):
+        return one_of(choose, "choose, unless it is a callable,", ("any", "nearest", "random"))
+    if not ball.on_cube:
+        raise InvalidValue("choose can be a callable under a Hamming ball only")
+    return choose
+
+
+def chosen(
+    decider: Decider, centre: Any, point: Any, choose: Choice, seed: int, deadline: Deadline
+) -> Point:
+    """The counterexample that `choose` asks for."""
+    if callable(choose):
+        return _picked(decider, centre, choose, deadline)
+    if choose == "nearest":
+        search = Nearest(decider, centre, point)
+        search.run(deadline)
+        nearest: Point = search.point
+        return nearest
+    # Seeding by the query keeps the choice independent of what was asked before.
+    numbers = (*coordinates(centre, decider.problem.n), *coordinates(point, decider.problem.n))
+    generator = random.Random(f"{seed:x}/{hash(numbers)}")
+    ball = decider.problem.ball
+    if not isinstance(ball, Hamming):
+        return _walk_in_space(decider, centre, point, generator, deadline)
+    if ball.volume(decider.problem.n, cap=_UNIFORM_UP_TO) <= _UNIFORM_UP_TO:
+        return _picked(decider, centre, generator.choice, deadline)
+    return _walk_on_cube(decider, centre, point, generator, deadline)
+
+
+def _picked(
+    decider: Decider,
+    centre: int,
+    pick: Callable[[list[tuple[int, ...]]], Sequence[int]],
+    deadline: Deadline,
+) -> int:
+    listed: list[tuple[int, ...]] = []
+    for rows in Enumeration(decider.problem, everywhere=True).counterexamples(centre, deadline):
+        listed += map(tuple, rows.tolist())
+    listed.sort()
+    picked = pick(listed)
+    try:
+        point = read_bits(picked, decider.problem.n)
+    except (InvalidValue, InvalidType):
+        point = None
+    if point is None or decider.label_if_valid(centre, point) is None:
+        raise InvalidValue(
+            f"choose must return one of the counterexamples that it was given, not {shown(picked)}"
+        )
+    return point
+
+
+def _walk_on_cube(
+    decider: Decider, centre: int, point: int, generator: random.Random, deadline: Deadline
+) -> int:
+    """Flip a random bit, often undoing another flip, and keep each step that stays valid."""
+    n = decider.problem.n
+    for _ in range(_STEPS):
+        deadline.check()
+        step = 1 << generator.randrange(n)
+        flipped = point ^ centre
+        if flipped and generator.random() < 0.7:
+            for _ in range(generator.randrange(flipped.bit_count())):
+                flipped &= flipped - 1
+            step |= flipped & -flipped
+        if decider.label_if_valid(centre, point ^ step) is not None:
+            point ^= step
+    return point
+
+
+def _walk_in_space(
+    decider: Decider, centre: Vector, point: Vector, generator: random.Random, deadline: Deadline
+) -> Vector:
+    """Take random steps, which shrink until they stay valid."""
+    ball, limits = decider.problem.ball, decider.problem.limits
+    radius = sqrt_bounds(ball.size)[0] if ball.metric == "l2" else ball.size
+    exponent = radius.numerator.bit_length() - radius.denominator.bit_length() - 8
+    free = np.ones(decider.problem.n, dtype=bool)
+    if limits is not None:
+        free[[*limits.frozen, *limits.integer]] = False
+    for _ in range(_STEPS):
+        deadline.check()
+        unit = Fraction(2) ** exponent
+        moves = [generator.randint(-256, 256) * unit if can else 0 for can in free]
+        moved = Vector.of([z + move for z, move in zip(point.exact, moves, strict=True)])
+        if decider.label_if_valid(centre, moved) is None:
+            exponent -= 1
+        else:
+            point = moved
+    return point

@@ -1,0 +1,142 @@
+"""A query without its centre: two models, a ball, and what limits the counterexamples."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.formula import Formula, Xor, all_of, any_of, holds_on_rows, negation
+from qcformal.core.numbers import Number, non_negative
+from qcformal.core.points import (
+    CubeRows,
+    Point,
+    Rows,
+    read_bits,
+    read_rows,
+    read_vector,
+)
+from qcformal.geometry.balls import Ball, check_ball
+from qcformal.geometry.domain import Domain, Limits
+from qcformal.models import Model, check_model
+
+
+class Problem(NamedTuple):
+    """Is there a z in the ball and within the limits, where the target is decisive by the margin,
+    and where the hypothesis and the target differ?"""
+
+    hypothesis: Model
+    target: Model
+    ball: Ball
+    limits: Limits | None = None
+    margin: Number = 0
+
+    @property
+    def n(self) -> int:
+        """The dimension."""
+        return self.target.n
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The models' names for the features, or x0, x1, …."""
+        names = self.target.feature_names or self.hypothesis.feature_names
+        return names or tuple(f"x{index}" for index in range(self.n))
+
+    def disagreement(self) -> Formula:
+        """Where the models differ and the target is decisive. It ignores ball and limits."""
+        h, c = self.hypothesis, self.target
+        differ: Formula
+        if h.labels == c.labels and len(h.labels) == 2:
+            differ = Xor((h.region(h.labels[1]), c.region(h.labels[1])))
+        else:
+            differ = any_of(all_of([h.region(y), negation(c.region(y))]) for y in h.labels)
+        return all_of([differ, c.decisive(self.margin)]) if self.margin else differ
+
+    def labels_differ(self) -> NDArray[np.bool_]:
+        """Entry (i, j) tells whether the hypothesis's i-th label differs from the target's j-th."""
+        return np.array([[a != b for b in self.target.labels] for a in self.hypothesis.labels])
+
+    def disagreement_on_rows(self, rows: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        """`disagreement` at each row of a 0/1 matrix."""
+        h, c = self.hypothesis, self.target
+        differ: NDArray[np.bool_] = self.labels_differ()[h.label_rows(rows), c.label_rows(rows)]
+        if self.margin and differ.any():
+            differ[differ] = holds_on_rows(c.decisive(self.margin), rows[differ])
+        return differ
+
+    def read_centre(self, x: object, name: str = "x") -> Point:
+        """A user's centre, checked against the space and the limits."""
+        read = read_bits if self.ball.on_cube else read_vector
+        centre = read(x, self.n, name)
+        if self.limits is not None and (reason := self.limits.violation(centre, centre)):
+            raise InvalidValue(f"{name} lies outside the domain: {reason}")
+        return centre
+
+    def read_centres(self, points: object) -> Rows:
+        """A user's centres, copied and checked."""
+        rows = read_rows(points, self.n, on_cube=self.ball.on_cube)
+        if self.limits is not None:
+            for index in self._suspects(rows, self.limits):
+                if reason := self.limits.violation(rows[index], rows[index]):
+                    raise InvalidValue(f"points[{index}] lies outside the domain: {reason}")
+        return rows
+
+    def _suspects(self, rows: Rows, limits: Limits) -> list[int]:
+        """The rows that a vectorised pass cannot show to lie within the limits."""
+        if isinstance(rows, CubeRows):
+            bits = np.unpackbits(rows.words.view(np.uint8), 1, self.n, "little")
+            return list(np.flatnonzero(~limits.allows_rows(bits, bits)).tolist())
+        with np.errstate(invalid="ignore"):
+            outside = np.flatnonzero(~limits.allows_rows(rows.floats, rows.floats))
+        return sorted({*outside.tolist(), *rows.rounded})
+
+
+def check_space(model: object, ball: Ball, name: str) -> Model:
+    """Refuse what is not a model, and a Boolean model under a real ball."""
+    checked = check_model(model, name)
+    if checked.boolean and not ball.on_cube:
+        raise InvalidValue(
+            f"{name} is a Boolean model ({type(checked).__name__}), defined on the cube alone, but "
+            f"the ball is {ball!r}; use qc.Hamming, or a real model such as qc.Halfspace"
+        )
+    return checked
+
+
+def check_target(target: object, ball: object, domain: object, margin: object) -> Number:
+    """Check everything but the hypothesis, and give the margin as an exact number."""
+    model = check_space(target, check_ball(ball), "the target")
+    if domain is not None and not isinstance(domain, Domain):
+        raise InvalidType(f"domain must be a qc.Domain or None, not {shown(domain)}")
+    tau = non_negative(margin, "margin")
+    if tau and not model.has_margin:
+        raise InvalidValue(
+            f"margin needs a target with a raw score (a linear model, a tree or a forest), "
+            f"not a {type(model).__name__}"
+        )
+    return tau
+
+
+def check_hypothesis(hypothesis: object, target: Model, ball: Ball) -> Model:
+    """Refuse a hypothesis that does not live in the target's space."""
+    model = check_space(hypothesis, ball, "the hypothesis")
+    if model.n != target.n:
+        raise InvalidValue(f"the hypothesis has n = {model.n}, but the target has n = {target.n}")
+    ours, theirs = model.feature_names, target.feature_names
+    if ours and theirs and ours != theirs:
+        index = next(i for i in range(model.n) if ours[i] != theirs[i])
+        raise InvalidValue(
+            f"feature {index} is {ours[index]!r} in the hypothesis but {theirs[index]!r} in the "
+            "target; both models must have the same features in the same order"
+        )
+    return model
+
+
+def make_problem(
+    hypothesis: Model, target: Model, ball: Ball, domain: Domain | None = None, margin: object = 0
+) -> Problem:
+    """A problem from a user's arguments, all checked."""
+    tau = check_target(target, ball, domain, margin)
+    check_hypothesis(hypothesis, target, ball)
+    names = target.feature_names or hypothesis.feature_names
+    limits = None if domain is None else domain.bind(target.n, names)
+    return Problem(hypothesis, target, ball, limits, tau)

@@ -1,0 +1,49 @@
+"""The interface of a decision procedure."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.numbers import Number
+from qcformal.engine.problem import Problem
+
+AGREE, DISAGREE, OPEN = 0, 1, 2
+
+
+class Procedure:
+    """Decides one problem at any number of centres. The constructor must be quick.
+
+    Centres and counterexamples are `int` on the cube and `Vector` in Rⁿ; many centres are
+    `CubeRows` or `RealRows`. They have been checked, and the decider checks what comes back.
+    """
+
+    incremental = False
+    """Whether it keeps costly state, such as a solver, that an equal hypothesis should reuse."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+    def find(self, centre: Any, deadline: Deadline) -> Any:
+        """A counterexample, or `None` if there is none. Raises `Undecided` to give up.
+
+        After giving up, or Ctrl-C, the procedure must still work.
+        """
+        raise NotImplementedError
+
+    def scan(self, rows: Any, start: int, stop: int, deadline: Deadline) -> NDArray[np.int8]:
+        """A quick pass over `rows[start:stop]`: `AGREE`, `DISAGREE` or `OPEN` for each.
+
+        `find` takes the open rows at once, and builds the counterexample of a `DISAGREE` row when
+        that is read. A pass that could be long must watch the deadline, and leave the rest open.
+        """
+        return np.full(stop - start, OPEN, dtype=np.int8)
+
+    def least_size(self, centre: Any, known: Any, deadline: Deadline) -> Number | None:
+        """In Rⁿ, the infimum of `ball.measure(centre, z)` over the counterexamples z in all space.
+
+        `None` if there is none. `known` is a counterexample to start from, or `None`. A procedure
+        that does not define this leaves the question to SMT.
+        """
+        raise NotImplementedError

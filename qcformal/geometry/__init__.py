@@ -1,0 +1,1 @@
+"""Balls, domains and distributions."""

@@ -1,0 +1,1 @@
+"""Risks, dimensions, and comparisons of two models over a table."""

@@ -1,0 +1,254 @@
+"""Linear models: 1 where w·z + b ≥ 0, or > 0 if strict.
+
+A label is first computed in floats. With u = 2⁻⁵³, a float sum of n products of rounded inputs is
+within (n + 3)·u·(Σ|wᵢzᵢ| + |b|) of the truth, to first order and in any order of summation. The
+filters allow twice that, plus a constant for underflow, and integers decide what remains.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import cached_property
+from itertools import compress
+from operator import mul
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import SOON
+from qcformal.core.documents import fields
+from qcformal.core.errors import InvalidValue
+from qcformal.core.formula import Formula, Or, linear
+from qcformal.core.jit import kernel
+from qcformal.core.numbers import (
+    Number,
+    NumberLike,
+    clear_denominators,
+    exact,
+    exact_vector,
+    flag,
+    simplest,
+    text,
+    to_json,
+)
+from qcformal.core.points import (
+    BYTES,
+    Floats,
+    Point,
+    PointLike,
+    Vector,
+    bit_bytes,
+    exact_floats,
+    read_bits,
+    read_vector,
+)
+from qcformal.models.base import Model, dimension
+
+UNDERFLOW = 1e-300
+
+
+class Rounded(NamedTuple):
+    """The score times 2^exponent in floats, scaled so that the largest weight is about 1.
+
+    At a `Vector` z, `weights·z.floats + bias` is within `unit·(norm·z.norm + |bias|) + UNDERFLOW`
+    of that scaled score. The bias is infinite if it is out of range.
+    """
+
+    weights: Floats
+    bias: float
+    exponent: int
+    norm: float
+    unit: float
+
+
+class Linear(Model):
+    """What `LTF` and `Halfspace` share."""
+
+    _fields = ("weights", "bias", "strict")
+    has_margin = True
+    bias: Number
+    strict: bool
+    float_weights: Floats | None = None
+    """The weights, if they were given as exact floats. Fractions are then made only on demand."""
+
+    def __init__(self, weights: PointLike, bias: NumberLike, strict: bool = False) -> None:
+        floats = exact_floats(weights)
+        if floats is not None and floats.ndim == 1 and math.isfinite(np.vdot(floats, floats)):
+            floats.flags.writeable = False
+            self._set(float_weights=floats, n=len(floats))
+        else:
+            numbers = exact_vector(weights, "weights")
+            self._set(weights=numbers, n=len(numbers))
+        if self.n == 0:
+            raise InvalidValue("weights must have at least one entry")
+        dimension(self.n)
+        self._set(bias=exact(bias, "bias"), strict=flag(strict, "strict"))
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._set(**state, n=len(state["weights"]))
+
+    @cached_property
+    def weights(self) -> tuple[Number, ...]:
+        """The weights as exact numbers."""
+        return exact_vector(self.float_weights, "weights")
+
+    @cached_property
+    def integers(self) -> tuple[list[int], int]:
+        """Integers k and the least d > 0 with weights = k / d."""
+        if self.float_weights is None:
+            return clear_denominators(self.weights)
+        ratios = [weight.as_integer_ratio() for weight in self.float_weights.tolist()]
+        scale = max([denominator for _, denominator in ratios])
+        return [numerator * (scale // denominator) for numerator, denominator in ratios], scale
+
+    @cached_property
+    def rounded(self) -> Rounded:
+        """The float form for filters. It depends on the weights' values only, not their types."""
+        if self.float_weights is None:
+            largest = max(map(abs, self.weights))
+            exponent = largest.denominator.bit_length() - largest.numerator.bit_length() - 1
+            if 0 < scaled_float(largest, exponent) < 0.5:
+                exponent += 1
+            exponent = exponent if largest else 0
+            weights = np.array([scaled_float(weight, exponent) for weight in self.weights])
+        else:
+            exponent = -math.frexp(np.abs(self.float_weights).max())[1]
+            weights = np.ldexp(self.float_weights, exponent)
+        norm = math.sqrt(np.vdot(weights, weights))
+        unit = (self.n + 8) * 2.0**-52
+        return Rounded(weights, scaled_float(self.bias, exponent), exponent, norm, unit)
+
+    def score(self, x: PointLike) -> Number:
+        """w·x + b, exactly."""
+        read = read_bits if self.boolean or isinstance(x, str) else read_vector
+        return self.score_at(read(x, self.n))
+
+    def score_at(self, point: Point) -> Number:
+        """`score` at one of the engine's points."""
+        weights, scale = self.integers
+        if isinstance(point, int):
+            total = sum(compress(weights, bit_bytes(point, self.n)))
+        else:
+            numerators, denominator = clear_denominators(point.exact)
+            total, scale = sum(map(mul, weights, numerators)), scale * denominator
+        return simplest((total if scale == 1 else Fraction(total, scale)) + self.bias)
+
+    def _label_exactly(self, point: Point) -> int:
+        score = self.score_at(point)
+        return int(score > 0 if self.strict else score >= 0)
+
+    def label_bits(self, point: int) -> int:
+        add = _masked_sum.native
+        if add is None:
+            _masked_sum.pick(3e-8 * self.n + 2e-6, SOON)
+            return self._label_exactly(point)
+        weights, bias, _, _, unit = self.rounded
+        score = add(weights, point.to_bytes((self.n + 7) >> 3, "little")) + bias
+        if abs(score) > unit * (self.n + abs(bias)):  # No scaled weight exceeds 1.
+            return 1 if score > 0 else 0
+        return self._label_exactly(point)
+
+    def label_vector(self, point: Vector) -> int:
+        weights, bias, _, norm, unit = self.rounded
+        if point.norm != math.inf:
+            score = float(weights.dot(point.floats)) + bias
+            if abs(score) > unit * (norm * point.norm + abs(bias)) + UNDERFLOW:
+                return 1 if score > 0 else 0
+        return self._label_exactly(point)
+
+    @cached_property
+    def formula(self) -> Formula:
+        return linear(self.weights, self.bias, self.strict)
+
+    def decisive(self, margin: Number) -> Formula:
+        above = linear(self.weights, self.bias - margin)
+        return Or((above, linear([-weight for weight in self.weights], -self.bias - margin)))
+
+    def decisive_at(self, point: Point, margin: Number) -> bool:
+        return abs(self.score_at(point)) >= margin
+
+    def _tabulate(self) -> NDArray[np.uint8]:
+        # Rank the sums over the low half of the variables. Each setting of the high half then
+        # accepts the ranks from some cut upwards.
+        weights, scale = self.integers
+        bias = self.bias * scale
+        bound = (-bias) // 1 + 1 if self.strict else -(bias // 1)
+        half = (self.n + 1) // 2
+        low, high = _subset_sums(weights[:half]), _subset_sums(weights[half:])
+        ordered = sorted(low)
+        ranks = np.array([bisect_left(ordered, total) for total in low], dtype=np.int32)
+        cuts = np.array([bisect_left(ordered, bound - total) for total in high], dtype=np.int32)
+        return (ranks >= cuts[:, None]).view(np.uint8).reshape(-1)
+
+    def to_dict(self) -> dict[str, Any]:
+        numbers = {"weights": [to_json(w) for w in self.weights], "bias": to_json(self.bias)}
+        return {"kind": self.kind, **numbers, **({"strict": True} if self.strict else {})}
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> Self:
+        return cls(**fields(document, ["weights", "bias"], ["strict"]))
+
+    def __str__(self) -> str:
+        total = ""
+        for index, weight in enumerate(self.weights):
+            if weight:
+                total += (" - " if weight < 0 else " + ") if total else "-" * (weight < 0)
+                total += f"x{index}" if abs(weight) == 1 else f"{text(abs(weight))}*x{index}"
+        return f"{total or 0} {'>' if self.strict else '>='} {text(-self.bias)}"
+
+    def __repr__(self) -> str:
+        document = self.to_dict()
+        strict = ", strict=True" if self.strict else ""
+        return f"{type(self).__name__}({document['weights']}, {document['bias']!r}{strict})"
+
+
+class LTF(Linear):
+    """A linear threshold function on the cube: 1 where w·x + b ≥ 0, or > 0 if `strict`.
+
+    >>> LTF([1, 1, 1], -2)([1, 0, 1])
+    1
+    """
+
+    kind = "ltf"
+
+
+class Halfspace(Linear):
+    """A halfspace of Rⁿ: 1 where w·x + b ≥ 0, or > 0 if `strict`.
+
+    >>> Halfspace([3, 4], -5)(["3/5", "4/5"]), Halfspace([3, 4], -5, strict=True)(["3/5", "4/5"])
+    (1, 0)
+    """
+
+    kind = "halfspace"
+    boolean = False
+
+
+def scaled_float(value: Number, exponent: int) -> float:
+    """The float nearest to value·2^exponent, infinite beyond the range."""
+    try:
+        if exponent >= 0:
+            return (value.numerator << exponent) / value.denominator
+        return value.numerator / (value.denominator << -exponent)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def _subset_sums(weights: list[int]) -> list[int]:
+    sums = [0]
+    for weight in weights:
+        sums += [total + weight for total in sums]
+    return sums
+
+
+@kernel(f"float64(float64[::1], {BYTES})", bare=True)
+def _masked_sum(weights: Floats, point: bytes) -> float:
+    """The sum of the weights at the set bits of a packed point."""
+    total = 0.0
+    for start in range(0, len(weights), 8):
+        part = 0.0
+        for offset in range(min(8, len(weights) - start)):
+            part += weights[start + offset] * ((point[start >> 3] >> offset) & 1)
+        total += part
+    return total

@@ -1,0 +1,1 @@
+"""Counted oracles: what a learner may ask about a target."""

@@ -1,0 +1,239 @@
+"""What a local equivalence query returns."""
+
+import html
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import NEVER
+from qcformal.core.errors import InternalError, InvalidType, InvalidValue
+from qcformal.core.numbers import Number, brief, exact_vector, one_of, text
+from qcformal.core.points import Point, PointLike, Rows, Vector, coordinates
+from qcformal.core.results import Verdict
+from qcformal.engine.decider import Decider
+from qcformal.engine.problem import Problem
+from qcformal.engine.procedure import AGREE, DISAGREE, OPEN
+from qcformal.models import Label
+
+_VERDICTS = {AGREE: Verdict.AGREE, DISAGREE: Verdict.DISAGREE, OPEN: Verdict.UNKNOWN}
+
+
+class Answer:
+    """A verdict, and for `disagree` a counterexample with the target's label there.
+
+    An oracle of your own builds one as `Answer("agree")` or `Answer("disagree", point, label)`.
+    Answers are equal if these three parts are.
+    """
+
+    __slots__ = ("_centre", "_label", "_point", "_problem", "_replays", "_verdict")
+    _verdict: Verdict
+    _point: Point | None
+    _label: Label | None
+    _problem: Problem | None
+    _centre: Point | None
+    _replays: bool | None
+
+    def __init__(
+        self, verdict: str, counterexample: PointLike | None = None, label: Label | None = None
+    ) -> None:
+        self._verdict = Verdict(one_of(verdict, "verdict", [str(v) for v in Verdict]))
+        disagree = self._verdict is Verdict.DISAGREE
+        if (counterexample is not None) != disagree or (label is not None) != disagree:
+            raise InvalidValue("'disagree' needs a counterexample and a label; others take neither")
+        self._point = None
+        if counterexample is not None:
+            self._point = Vector.of(exact_vector(counterexample, "counterexample"))
+        self._label = label.item() if isinstance(label, np.generic) else label
+        self._problem = self._centre = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """`agree`, `disagree` or `unknown`."""
+        return self._verdict
+
+    @property
+    def counterexample(self) -> tuple[Number, ...] | None:
+        """A point of the ball where the models differ, in exact numbers."""
+        return self._coordinates(self._point)
+
+    @property
+    def label(self) -> Label | None:
+        """The target's label at the counterexample."""
+        return self._label
+
+    @property
+    def centre(self) -> tuple[Number, ...] | None:
+        """The centre of the ball, if the answer came from the library's oracle."""
+        return self._coordinates(self._centre)
+
+    def _coordinates(self, point: Point | None) -> tuple[Number, ...] | None:
+        if point is None:
+            return None
+        return coordinates(point, self._problem.n if self._problem else 0)
+
+    @property
+    def replays(self) -> bool | None:
+        """Whether the counterexample is a float64 point at which `predict` gives the same labels.
+
+        `None` without a counterexample, without an imported model, or if an estimator is not at
+        hand, as after loading from JSON.
+        """
+        if not hasattr(self, "_replays"):
+            self._replays = self._replay()
+        return self._replays
+
+    def _replay(self) -> bool | None:
+        if self._problem is None or (exact := self.counterexample) is None:
+            return None
+        h, c = self._problem.hypothesis, self._problem.target
+        if not (h.imported or c.imported):
+            return None
+        point = self._point if isinstance(self._point, Vector) else Vector.of(exact)
+        # Whether an estimator is at hand shows on any point, so a float one stands in.
+        probe = point if point.is_float else Vector(np.zeros(c.n))
+        labels = h.replay(probe), c.replay(probe)
+        if labels[0] is None or labels[1] is None:
+            return None
+        return bool(point.is_float and labels == (h(exact), self._label))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The three parts. Numbers stay exact."""
+        return {"verdict": self.verdict, "counterexample": self.counterexample, "label": self.label}
+
+    def __bool__(self) -> NoReturn:
+        raise InvalidType("an Answer has no truth value; compare .verdict with 'agree'")
+
+    def __eq__(self, other: object) -> bool:
+        return self.to_dict() == other.to_dict() if isinstance(other, Answer) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.to_dict().values()))
+
+    def __repr__(self) -> str:
+        if (point := self.counterexample) is None:
+            return f"Answer('{self._verdict}')"
+        entries = [text(z) if z.denominator == 1 else repr(text(z)) for z in point]
+        return f"Answer('disagree', [{', '.join(entries)}], label={self._label!r})"
+
+    def _repr_html_(self) -> str:
+        if (point := self.counterexample) is None:
+            return f"<b>{self._verdict}</b>"
+        said = f"<b>disagree</b>: the target says {html.escape(str(self._label))}"
+        if self._problem is None or (centre := self.centre) is None:
+            return f"{said} at ({', '.join(map(text, point))})"
+        names = self._problem.feature_names
+        moved = [row for row in zip(names, centre, point, strict=True) if row[1] != row[2]]
+        if not moved:
+            return f"{said} at the centre"
+        cells = "".join(
+            f"<tr><td>{html.escape(name)}</td><td>{brief(x)}</td><td>{brief(z)}</td></tr>"
+            for name, x, z in moved[:12]
+        )
+        more = f"and {len(moved) - 12} more" if len(moved) > 12 else ""
+        head = "<tr><th>moved</th><th>centre</th><th>counterexample</th></tr>"
+        return f"{said}<table>{head}{cells}</table>{more}"
+
+
+def answer_to(
+    problem: Problem, centre: Point, verdict: Verdict, point: Point | None, label: Label | None
+) -> Answer:
+    """An answer of the library's own, which remembers its query. The point must be checked."""
+    answer = Answer.__new__(Answer)
+    answer._verdict = verdict
+    answer._point = point
+    answer._label = label
+    answer._problem = problem
+    answer._centre = centre
+    return answer
+
+
+def query_of(answer: Answer) -> tuple[Problem, Point] | None:
+    """The problem and the centre behind an answer, unless a user built it."""
+    if answer._problem is None or answer._centre is None:
+        return None
+    return answer._problem, answer._centre
+
+
+class Answers(Sequence[Answer]):
+    """The answers to a batch. `agree`, `disagree` and `unknown` are read-only Boolean arrays.
+
+    A counterexample that the quick pass did not need is built and checked when it is first read.
+    """
+
+    def __init__(
+        self, decider: Decider, rows: Rows, codes: NDArray[np.int8], built: dict[int, Answer]
+    ) -> None:
+        self._decider = decider
+        self._rows = rows
+        self._codes = codes
+        self._built = built
+        self._masks: dict[int, NDArray[np.bool_]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Answers, (self._decider, self._rows, self._codes, self._built)
+
+    def _where(self, code: int) -> NDArray[np.bool_]:
+        if code not in self._masks:
+            self._masks[code] = self._codes == code
+            self._masks[code].flags.writeable = False
+        return self._masks[code]
+
+    @property
+    def agree(self) -> NDArray[np.bool_]:
+        """Where the models agree on the whole ball."""
+        return self._where(AGREE)
+
+    @property
+    def disagree(self) -> NDArray[np.bool_]:
+        """Where the ball holds a counterexample."""
+        return self._where(DISAGREE)
+
+    @property
+    def unknown(self) -> NDArray[np.bool_]:
+        """Where a time limit passed first."""
+        return self._where(OPEN)
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    @overload
+    def __getitem__(self, index: int) -> Answer: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Answer]: ...
+    def __getitem__(self, index: int | slice) -> Answer | list[Answer]:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        index = range(len(self))[operator.index(index)]
+        if index in self._built:
+            return self._built[index]
+        decider, centre = self._decider, self._rows[index]
+        verdict = _VERDICTS[int(self._codes[index])]
+        if verdict is not Verdict.DISAGREE:
+            return answer_to(decider.problem, centre, verdict, None, None)
+        point = decider.procedure.find(centre, NEVER)
+        if point is None:
+            raise InternalError(f"the batch said disagree at point {index}, but no point shows it")
+        label = decider.checked_label(centre, point)
+        self._built[index] = answer_to(decider.problem, centre, verdict, point, label)
+        return self._built[index]
+
+    def __iter__(self) -> Iterator[Answer]:
+        return (self[index] for index in range(len(self)))
+
+    def __bool__(self) -> NoReturn:
+        raise InvalidType("Answers have no truth value; use .agree.all() or .disagree.any()")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Answers):
+            return NotImplemented
+        return np.array_equal(self._codes, other._codes) and all(map(operator.eq, self, other))
+
+    def __hash__(self) -> int:
+        return hash(self._codes.tobytes())
+
+    def __repr__(self) -> str:
+        counts = (f"{int(self._where(code).sum()):,} {name}" for code, name in _VERDICTS.items())
+        return f"<Answers: {', '.join(counts)}>"

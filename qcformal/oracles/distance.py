@@ -1,0 +1,73 @@
+"""The least radius at which two classifiers disagree."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import InvalidType, Undecided, shown
+from qcformal.core.numbers import Number, NumberLike, one_of, sqrt_bounds
+from qcformal.core.points import PointLike, coordinates
+from qcformal.core.results import Bounds, End
+from qcformal.engine.decider import Decider
+from qcformal.engine.nearest import Nearest
+from qcformal.engine.problem import make_problem
+from qcformal.engine.table import BACKENDS
+from qcformal.geometry.balls import BALLS, Ball
+from qcformal.geometry.domain import Domain
+from qcformal.models import Model
+
+
+@dataclass(frozen=True, repr=False)
+class Distance(Bounds):
+    """Bounds on the distance to the nearest counterexample, which is the `witness`.
+
+    `attained` tells whether a counterexample lies at exactly that distance, and is `None` after a
+    time-out. Under ℓ2, `squared` is the exact square of the distance, once that is known.
+    """
+
+    attained: bool | None = field(default=None, kw_only=True)
+    squared: Number | None = field(default=None, kw_only=True)
+
+
+def distance_to_disagreement(
+    hypothesis: Model,
+    target: Model,
+    x: PointLike,
+    metric: str | type[Ball] | Ball,
+    *,
+    backend: str = "auto",
+    timeout: float | None = None,
+    domain: Domain | None = None,
+    margin: NumberLike = 0,
+) -> Distance:
+    """The infimum of the radii at which the query at x disagrees: infinite if there is none.
+
+    `metric` is "hamming", "l1", "l2" or "linf", a class such as `qc.L2`, or a ball, whose radius is
+    then ignored. An irrational distance gets rational bounds a relative 2⁻⁶⁴ apart.
+
+    >>> import qcformal as qc
+    >>> found = distance_to_disagreement(qc.parse("x0 > 1"), qc.parse("x0 > 3"), [0], qc.L1)
+    >>> found.value, found.attained
+    (1, False)
+    """
+    deadline = Deadline(timeout)
+    if isinstance(metric, str):
+        metric = BALLS[one_of(metric, "metric", list(BALLS))]
+    if not isinstance(metric, Ball) and metric not in BALLS.values():
+        raise InvalidType(f"metric must be one of {list(BALLS)}, or a ball, not {shown(metric)}")
+    problem = make_problem(hypothesis, target, metric.of_size(0), domain, margin)
+    decider = Decider(problem, one_of(backend, "backend", BACKENDS))
+    search = Nearest(decider, problem.read_centre(x))
+    with suppress(Undecided):
+        search.run(deadline)
+    lower, upper, squared = search.lower, search.upper, None
+    if metric.metric == "l2":
+        squared = lower if lower == upper and not isinstance(lower, float) else None
+        lower, upper = _root(lower)[0], _root(upper)[1]
+    witness = None if search.point is None else coordinates(search.point, problem.n)
+    return Distance(lower, upper, witness=witness, attained=search.attained, squared=squared)
+
+
+def _root(size: End) -> tuple[End, End]:
+    return (math.inf, math.inf) if isinstance(size, float) else sqrt_bounds(size)

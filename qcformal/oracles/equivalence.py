@@ -1,0 +1,214 @@
+"""The exact local equivalence query: do two classifiers agree on a whole ball around a point?"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import NEVER, Deadline, seconds
+from qcformal.core.errors import Undecided
+from qcformal.core.numbers import NumberLike, integer, one_of
+from qcformal.core.points import Point, PointLike, Rows, read_bits, read_vector
+from qcformal.core.progress import progress_bar
+from qcformal.core.results import Verdict
+from qcformal.engine.choice import Choice, check_choice, chosen
+from qcformal.engine.decider import Decider
+from qcformal.engine.problem import Problem, check_hypothesis, check_target
+from qcformal.engine.procedure import AGREE, DISAGREE, OPEN
+from qcformal.engine.table import BACKENDS
+from qcformal.geometry.balls import Ball
+from qcformal.geometry.domain import Domain, Limits
+from qcformal.models import Model
+from qcformal.oracles.answers import Answer, Answers, answer_to
+
+_AGREE, _DISAGREE, _UNKNOWN = Verdict.AGREE, Verdict.DISAGREE, Verdict.UNKNOWN
+_CODES = {_AGREE: AGREE, _DISAGREE: DISAGREE, _UNKNOWN: OPEN}
+_BLOCK = 4096
+
+
+class LEQ:
+    """The ρ-LEQ oracle for a target: `oracle(h, x)` compares h with it on the ball around x.
+
+    `choose` is "any", "nearest", "random", or a callable that picks from all counterexamples on the
+    cube. `backend` is "auto", "enumerate", "sat", "smt" or "qe". `timeout` is in seconds for each
+    point. `domain` limits the ball, and `margin` ignores points where the target is nearly tied.
+
+    `queries` counts the points answered. The oracle keeps what it prepared for the latest
+    hypothesis, so each thread needs an oracle of its own.
+
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.parse("x0 & x1 & x2"), qc.Hamming(1))
+    >>> h = qc.parse("x0 & x1", n=3)
+    >>> oracle(h, [1, 0, 0])
+    Answer('disagree', [1, 1, 0], label=0)
+    >>> oracle.batch(h, [[0, 0, 0], [1, 1, 1]]).agree.tolist(), oracle.queries
+    ([True, False], 3)
+    """
+
+    def __init__(
+        self,
+        target: Model,
+        ball: Ball,
+        *,
+        choose: Choice = "any",
+        backend: str = "auto",
+        seed: int = 0,
+        timeout: float | None = None,
+        domain: Domain | None = None,
+        margin: NumberLike = 0,
+    ) -> None:
+        self._margin = check_target(target, ball, domain, margin)
+        self._target, self._ball, self._domain = target, ball, domain
+        self._choose = None if choose == "any" else check_choice(choose, ball)
+        self._backend = one_of(backend, "backend", BACKENDS)
+        self._seed = integer(seed, "seed")
+        self._timeout = seconds(timeout)
+        self._read: Callable[[object, int], Point] = read_bits if ball.on_cube else read_vector
+        self._limits: dict[tuple[str, ...] | None, Limits] = {}
+        self._decider: Decider | None = None
+        self.queries = 0
+
+    @property
+    def target(self) -> Model:
+        """The model that hypotheses are compared with."""
+        return self._target
+
+    @property
+    def ball(self) -> Ball:
+        """The ball around each centre."""
+        return self._ball
+
+    @property
+    def domain(self) -> Domain | None:
+        """The limits on counterexamples, if any."""
+        return self._domain
+
+    @property
+    def margin(self) -> Any:
+        """Points where the target's score is nearer than this to a tie are ignored."""
+        return self._margin
+
+    def _prepare(self, hypothesis: Model) -> Decider:
+        decider = self._decider
+        if decider is not None and decider.problem.hypothesis is hypothesis:
+            return decider
+        check_hypothesis(hypothesis, self._target, self._ball)
+        # An equal model keeps a solver's work. Fast procedures prepare sooner than models compare.
+        if decider is not None and decider.procedure.incremental:  # noqa: SIM102
+            if decider.problem.hypothesis == hypothesis:
+                return decider
+        limits = None
+        if self._domain is not None:
+            names = self._target.feature_names or hypothesis.feature_names
+            if names not in self._limits:
+                self._limits = {names: self._domain.bind(self._target.n, names)}
+            limits = self._limits[names]
+        problem = Problem(hypothesis, self._target, self._ball, limits, self._margin)
+        self._decider = Decider(problem, self._backend)
+        return self._decider
+
+    def __call__(self, hypothesis: Model, x: PointLike) -> Answer:
+        """Compare the hypothesis with the target on the ball around x."""
+        deadline = NEVER if self._timeout == math.inf else NEVER.within(self._timeout)
+        decider = self._decider
+        if decider is None or decider.problem.hypothesis is not hypothesis:
+            decider = self._prepare(hypothesis)
+        if self._domain is None:
+            centre = self._read(x, hypothesis.n)
+        else:
+            centre = decider.problem.read_centre(x)
+        answer = self._answer(decider, centre, deadline)
+        self.queries += 1
+        return answer
+
+    def _answer(self, decider: Decider, centre: Point, deadline: Deadline) -> Answer:
+        try:
+            point = decider.procedure.find(centre, deadline)
+            if point is None:
+                return answer_to(decider.problem, centre, _AGREE, None, None)
+            if self._choose is not None:
+                decider.checked_label(centre, point)
+                point = chosen(decider, centre, point, self._choose, self._seed, deadline)
+        except Undecided:
+            return answer_to(decider.problem, centre, _UNKNOWN, None, None)
+        label = decider.checked_label(centre, point)
+        return answer_to(decider.problem, centre, _DISAGREE, point, label)
+
+    def batch(
+        self,
+        hypothesis: Model,
+        points: PointLike,
+        *,
+        timeout: float | None = None,
+        progress: bool = False,
+    ) -> Answers:
+        """Answer at every point. Points not reached within `timeout` seconds are `unknown`."""
+        deadline = Deadline(timeout)
+        decider = self._prepare(hypothesis)
+        rows = decider.problem.read_centres(points)
+        codes = np.full(len(rows), OPEN, dtype=np.int8)
+        built: dict[int, Answer] = {}
+        with progress_bar(progress, "Points", len(rows)) as advance:
+            for start in range(0, len(rows), _BLOCK):
+                if deadline.expired():
+                    break
+                block = codes[start : start + _BLOCK]
+                block[:] = self._scan(decider, rows, start, start + len(block), deadline)
+                pending = np.flatnonzero(block == OPEN).tolist()
+                advance(len(block) - len(pending))
+                for offset in pending:
+                    if deadline.expired():
+                        break
+                    each = deadline.within(self._timeout)
+                    answer = self._answer(decider, rows[start + offset], each)
+                    block[offset] = _CODES[answer.verdict]
+                    if answer.verdict is _DISAGREE:
+                        built[start + offset] = answer
+                    advance(1)
+        self.queries += len(rows)
+        return Answers(decider, rows, codes, built)
+
+    def _scan(
+        self, decider: Decider, rows: Rows, start: int, stop: int, deadline: Deadline
+    ) -> NDArray[np.int8]:
+        """The quick pass. A chosen counterexample can time out, so it is never left for later."""
+        limit = deadline.within(self._timeout * (stop - start))
+        codes = decider.procedure.scan(rows, start, stop, limit)
+        return codes if self._choose is None else np.where(codes == AGREE, codes, OPEN)
+
+    def __repr__(self) -> str:
+        return f"<LEQ for a {type(self._target).__name__}, {self._ball}, {self.queries:,} queries>"
+
+
+def leq(
+    hypothesis: Model,
+    target: Model,
+    x: PointLike,
+    ball: Ball,
+    *,
+    choose: Choice = "any",
+    backend: str = "auto",
+    seed: int = 0,
+    timeout: float | None = None,
+    domain: Domain | None = None,
+    margin: NumberLike = 0,
+) -> Answer:
+    """One local equivalence query. The options are those of `LEQ`.
+
+    >>> import qcformal as qc
+    >>> leq(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), [0], qc.L2(1))
+    Answer('disagree', [1], label=0)
+    """
+    oracle = LEQ(
+        target,
+        ball,
+        choose=choose,
+        backend=backend,
+        seed=seed,
+        timeout=timeout,
+        domain=domain,
+        margin=margin,
+    )
+    return oracle(hypothesis, x)

@@ -1,0 +1,1 @@
+"""SAT and SMT: encodings, time limits and proofs."""
