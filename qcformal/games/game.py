@@ -1,0 +1,252 @@
+"""The finite attack game.
+
+A classifier f is drawn by its weight. The adversary asks for labels of f, and then picks a
+perturbation p, which sends each point x to one of `moves[x]`. A move from x to y *counts* when y
+has positive mass and
+
+    f(y) ≠ truth[y]    under the scoring "error_set",
+    f(y) ≠ truth[x]    under the scoring "label_change".
+
+The adversarial risk AR(f) is the mass of the points that have a move that counts. The adversary
+wins when the mass of the points whose move p(x) counts is at least α·AR(f).
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence, Set
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core import numbers
+from qcformal.core.documents import fields, kind_of
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.numbers import Number, NumberLike, integer, items, simplest, to_json
+from qcformal.core.value import Value
+
+SCORINGS = ("error_set", "label_change")
+
+Labels: TypeAlias = tuple[int, ...]
+Classifier: TypeAlias = int | Sequence[int]
+"""A classifier's index in the game, or a label for each point."""
+
+
+def sized(values: object, name: str, size: int, each: str = "point") -> list[Any]:
+    """A list with one entry for each point, or for each of something else."""
+    entries = items(values, name)
+    if len(entries) != size:
+        raise InvalidValue(f"{name} needs {size} entries, one for each {each}, not {len(entries)}")
+    return entries
+
+
+def read_labels(values: object, name: str, n: int) -> Labels:
+    """A label 0 or 1 for each of `n` points."""
+    return tuple(
+        [
+            v if type(v) is int and 0 <= v <= 1 else integer(v, f"{name}[{x}]", most=1)
+            for x, v in enumerate(sized(values, name, n))
+        ]
+    )
+
+
+def _read_moves(values: object, x: int, n: int) -> tuple[int, ...]:
+    entries = list(values) if isinstance(values, Set) else items(values, f"moves[{x}]")
+    targets = {integer(y, f"moves[{x}][{i}]", most=n - 1) for i, y in enumerate(entries)}
+    if x not in targets:
+        raise InvalidValue(f"moves[{x}] must include {x}, since a point may always stay put")
+    return tuple(sorted(targets))
+
+
+def integer_array(values: Sequence[int]) -> NDArray[Any]:
+    """Non-negative integers in an array whose sums, and a few times those, cannot overflow."""
+    return np.array(values, dtype=np.int64 if sum(values) < 2**60 else object)
+
+
+class AttackGame(Value):
+    """A distribution over classifiers of finitely many points, and the moves of an attacker.
+
+    `mass` and `truth` give each point its probability and its label, 0 or 1. `moves[x]` lists the
+    points that x may be sent to, x included. `classifiers[k]` has a label for each point, and is
+    drawn with probability `weights[k]`. An attack must reach a share `alpha` of the adversarial
+    risk, and may fail with probability `kappa` (Definition 5 of Głuch and Urbanke).
+
+    >>> game = AttackGame(["1/2", "1/2"], [0, 0], [[0, 1], [0, 1]], [[1, 0], [0, 1]], ["1/2"] * 2)
+    >>> game.error_set(0), game.risk(0), game.adversarial_risk(0)
+    ((0,), Fraction(1, 2), 1)
+    """
+
+    _fields = ("mass", "truth", "moves", "classifiers", "weights", "alpha", "kappa", "scoring")
+    mass: tuple[Number, ...]
+    truth: Labels
+    moves: tuple[tuple[int, ...], ...]
+    classifiers: tuple[Labels, ...]
+    weights: tuple[Number, ...]
+    alpha: Number
+    kappa: Number
+    scoring: str
+
+    def __init__(
+        self,
+        mass: Iterable[NumberLike],
+        truth: Iterable[int],
+        moves: Iterable[Iterable[int]],
+        classifiers: Iterable[Iterable[int]],
+        weights: Iterable[NumberLike],
+        *,
+        alpha: NumberLike = "1/2",
+        kappa: NumberLike = "1/100",
+        scoring: str = "error_set",
+    ) -> None:
+        masses = numbers.distribution(mass, "mass")
+        n = len(masses)
+        rows = items(classifiers, "classifiers")
+        self._set(
+            mass=masses,
+            truth=read_labels(truth, "truth", n),
+            moves=tuple(_read_moves(m, x, n) for x, m in enumerate(sized(moves, "moves", n))),
+            classifiers=tuple(read_labels(f, f"classifiers[{k}]", n) for k, f in enumerate(rows)),
+            weights=numbers.distribution(
+                sized(weights, "weights", len(rows), "classifier"), "weights"
+            ),
+            alpha=numbers.probability(alpha, "alpha"),
+            kappa=numbers.probability(kappa, "kappa"),
+            scoring=numbers.one_of(scoring, "scoring", SCORINGS),
+        )
+
+    @property
+    def n(self) -> int:
+        """The number of points."""
+        return len(self.mass)
+
+    def replace(self, **changes: Any) -> "AttackGame":
+        """The same game with some arguments changed, such as `scoring="label_change"`."""
+        for name in changes:
+            numbers.one_of(name, "a game's argument", self._fields)
+        return AttackGame(**{**self.__getstate__(), **changes})
+
+    def error_set(self, classifier: Classifier) -> tuple[int, ...]:
+        """E(f): the points of positive mass where the classifier is wrong."""
+        labels = self._labels(classifier)
+        return tuple(x for x in range(self.n) if self.mass[x] and labels[x] != self.truth[x])
+
+    def risk(self, classifier: Classifier) -> Number:
+        """R(f): the mass of the error set."""
+        return simplest(sum(self.mass[x] for x in self.error_set(classifier)))
+
+    def adversarial_risk(self, classifier: Classifier) -> Number:
+        """AR(f): the most mass that any perturbation scores against the classifier."""
+        table = np.array([self._labels(classifier)], dtype=np.bool_)
+        return simplest(Fraction(int(self._reach(table)[0]), self._mass[1]))
+
+    def score(self, perturbation: Sequence[int], classifier: Classifier) -> Number:
+        """The mass of the points x whose move to `perturbation[x]` counts."""
+        table = np.array([self._labels(classifier)], dtype=np.bool_)
+        scored = self._scores(table, self._perturbation(perturbation, "perturbation"))
+        return simplest(Fraction(int(scored[0]), self._mass[1]))
+
+    def wins(self, perturbation: Sequence[int], classifier: Classifier) -> bool:
+        """Whether the perturbation scores at least α·AR(f)."""
+        needed = self.alpha * self.adversarial_risk(classifier)
+        return self.score(perturbation, classifier) >= needed
+
+    def to_dict(self) -> dict[str, Any]:
+        """The game as a JSON object of kind `game`."""
+        return {
+            "kind": "game",
+            "mass": [to_json(m) for m in self.mass],
+            "truth": list(self.truth),
+            "moves": [list(targets) for targets in self.moves],
+            "classifiers": [list(labels) for labels in self.classifiers],
+            "weights": [to_json(w) for w in self.weights],
+            "alpha": to_json(self.alpha),
+            "kappa": to_json(self.kappa),
+            "scoring": self.scoring,
+        }
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> "AttackGame":
+        """The game that `to_dict` wrote. `alpha`, `kappa` and `scoring` may be left out."""
+        if (kind := kind_of(document)) != "game":
+            raise InvalidValue(f"expected an object of kind 'game', not {shown(kind)}")
+        return cls(**fields(document, cls._fields[:5], cls._fields[5:]))
+
+    def __repr__(self) -> str:
+        return (
+            f"<AttackGame: {self.n} points, {len(self.classifiers)} classifiers, "
+            f"alpha={numbers.text(self.alpha)}, kappa={numbers.text(self.kappa)}, {self.scoring}>"
+        )
+
+    # The rest is shared within this package. A `table` has a Boolean row for each classifier, and
+    # masses are integers over their common denominator.
+
+    def _labels(self, classifier: object) -> Labels:
+        if isinstance(classifier, int | np.integer):
+            index = integer(classifier, "classifier", most=len(self.classifiers) - 1)
+            return self.classifiers[index]
+        return read_labels(classifier, "classifier", self.n)
+
+    def _perturbation(self, values: object, name: str) -> tuple[int, ...]:
+        targets = []
+        for x, entry in enumerate(sized(values, name, self.n)):
+            y = entry if type(entry) is int else integer(entry, f"{name}[{x}]")
+            if y not in self.moves[x]:
+                raise InvalidValue(
+                    f"{name} moves point {x} too far, to {shown(y)}; "
+                    f"moves[{x}] is {shown(list(self.moves[x]))}"
+                )
+            targets.append(y)
+        return tuple(targets)
+
+    @cached_property
+    def _mass(self) -> tuple[NDArray[Any], int]:
+        masses, scale = numbers.clear_denominators(self.mass)
+        return integer_array(masses), scale
+
+    @cached_property
+    def _weights(self) -> tuple[NDArray[Any], int]:
+        weights, scale = numbers.clear_denominators(self.weights)
+        return integer_array(weights), scale
+
+    @cached_property
+    def _table(self) -> NDArray[np.bool_]:
+        content = b"".join(map(bytes, self.classifiers))
+        return np.frombuffer(content, dtype=np.bool_).reshape(-1, self.n)
+
+    @cached_property
+    def _truth(self) -> NDArray[np.bool_]:
+        return np.array(self.truth, dtype=np.bool_)
+
+    @cached_property
+    def _needs(self) -> NDArray[Any]:
+        """The least winning score against each classifier."""
+        reach = self._reach(self._table)
+        return np.array([math.ceil(self.alpha * r) for r in reach.tolist()], dtype=reach.dtype)
+
+    def _counts(self, table: NDArray[np.bool_], sources: Any, targets: Any) -> NDArray[np.bool_]:
+        """Whether each move (a column) counts against each classifier (a row)."""
+        targets = np.asarray(targets)
+        right = self._truth[targets if self.scoring == "error_set" else sources]
+        counts: NDArray[np.bool_] = (table[:, targets] != right) & (self._mass[0][targets] > 0)
+        return counts
+
+    def _reach(self, table: NDArray[np.bool_]) -> NDArray[Any]:
+        reachable = [self._counts(table, x, ys).any(axis=1) for x, ys in enumerate(self.moves)]
+        reach: NDArray[Any] = self._mass[0] @ np.array(reachable)
+        return reach
+
+    def _scores(self, table: NDArray[np.bool_], perturbation: Sequence[int]) -> NDArray[Any]:
+        scores: NDArray[Any] = self._counts(table, slice(None), perturbation) @ self._mass[0]
+        return scores
+
+    def _beaten(self, rows: NDArray[np.intp], perturbation: Sequence[int]) -> NDArray[np.intp]:
+        """Those of the classifiers `rows` that the perturbation wins against."""
+        return rows[self._scores(self._table[rows], perturbation) >= self._needs[rows]]
+
+
+def check_game(game: object) -> AttackGame:
+    """The argument, once it is known to be a game."""
+    if not isinstance(game, AttackGame):
+        raise InvalidType(f"game must be an AttackGame, not {shown(game)}")
+    return game

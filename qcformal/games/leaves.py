@@ -1,0 +1,171 @@
+"""Leaves: the best perturbation against a version space, with what earlier leaves have shown.
+
+Two memories spare most searches. A set that one perturbation beats gives a lower bound for every
+version space. A space T whose value is at most u gives V(S, 0) ≤ u + w(S − T) for every S.
+"""
+
+import math
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import TimedOut
+from qcformal.games.leaf_kernel import OPEN, WORD, explore
+from qcformal.games.tables import Tables, to_members
+
+_MEMORY = 2**15  # Table entries in each of the two memories.
+_YEAR = 365 * 86400.0
+
+
+@dataclass(slots=True)
+class Leaf:
+    """Bounds on V(S, 0), and options that reach the lower one."""
+
+    lower: int
+    upper: int
+    choice: NDArray[np.int64]
+
+
+class _Memory:
+    """The latest sets of classifiers, as rows of weights, each with a number and a payload."""
+
+    def __init__(self, tables: Tables) -> None:
+        # Floats add integers exactly below 2⁵³, and far faster.
+        kind = np.float64 if tables.total < 2**52 else tables.weight.dtype
+        self._weight = tables.weight.astype(kind)
+        rows = min(512, max(8, _MEMORY // max(1, tables.size)))
+        self._sets = np.zeros((rows, tables.size), dtype=kind)
+        self._offsets = np.zeros(rows, dtype=kind)
+        self.payloads: list[Any] = [None] * rows
+        self._count = 0
+
+    def add(self, members: NDArray[np.bool_], offset: int = 0, payload: object = None) -> None:
+        row = self._count % len(self.payloads)
+        self._sets[row], self._offsets[row] = self._weight * members, offset
+        self.payloads[row] = payload
+        self._count += 1
+
+    def totals(self, members: NDArray[np.bool_]) -> NDArray[Any]:
+        """For each row, its number plus the weight that it shares with `members`."""
+        totals: NDArray[Any] = self._sets[: self._count] @ members + self._offsets[: self._count]
+        return totals
+
+
+class LeafSolver:
+    """Narrows the bounds of leaves. Use it in a `with` block, which watches the deadline."""
+
+    def __init__(self, tables: Tables, deadline: Deadline) -> None:
+        self.tables = tables
+        size, options = tables.size, len(tables.hits)
+        words = -(-size // WORD)
+        hits = np.zeros((options, words), dtype=np.int64)
+        for w in range(words):
+            block = np.packbits(tables.hits[:, w * WORD : (w + 1) * WORD], 1, bitorder="little")
+            hits.view(np.uint8)[:, 8 * w : 8 * w + block.shape[1]] = block
+        self._compilable = object not in (tables.mass.dtype, tables.weight.dtype)
+        self._kind: Any = np.int64 if self._compilable else object
+        numbers = (a.astype(self._kind) for a in (tables.mass, tables.need, tables.weight))
+        self._game = (hits, tables.first, *numbers)
+        self._worth = np.array([w / tables.total for w in tables.weight.tolist()], dtype=float)
+        self._work = (
+            np.zeros(words, dtype=np.int64),
+            np.zeros((len(tables.movers), words), dtype=np.int64),
+            *(np.zeros(size, dtype=self._kind) for _ in range(3)),
+        )
+        entries = int(np.count_nonzero(tables.hits))
+        self._shares = (
+            np.zeros(options + 1, dtype=np.int64),
+            np.zeros(entries, dtype=np.int64),
+            np.zeros(entries),
+        )
+        self._stack: Any = (
+            np.zeros((16, size), dtype=np.uint8),
+            np.zeros((16, options), dtype=np.uint8),
+            np.zeros((16, size)),
+        )
+        self._batch = max(1, 2_000_000 // (entries + size + 100))
+        self._interpreted = 0.0
+        self.any_choice = tables.first[:-1]
+        self._beaten, self._outside = _Memory(tables), _Memory(tables)
+        self._beaten.add(tables.beaten(self.any_choice), payload=self.any_choice)
+        self._outside.add(np.ones(size, dtype=np.bool_))
+        self._flag = np.zeros(1, dtype=np.uint8)
+        self._alarm = threading.Timer(min(deadline.remaining(), _YEAR), self._flag.fill, [1])
+        self._alarm.daemon = True
+
+    def __enter__(self) -> "LeafSolver":
+        self._alarm.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._alarm.cancel()
+
+    def narrow(
+        self,
+        space: int,
+        leaf: Leaf,
+        floor: int,
+        enough: int,
+        deadline: Deadline,
+        nodes: float = math.inf,
+    ) -> None:
+        """Work until the value is known, or at most `floor`, or at least `enough`.
+
+        With a limit on `nodes`, it may stop earlier.
+        """
+        members = to_members(space, self.tables.size)
+        totals = self._beaten.totals(members)
+        if (known := int(totals[row := int(totals.argmax())])) > leaf.lower:
+            leaf.lower, leaf.choice = known, self._beaten.payloads[row]
+        leaf.upper = min(leaf.upper, int(self._outside.totals(members).min()))
+        floor, enough = max(floor, leaf.lower), min(enough, leaf.upper)
+        if floor >= leaf.upper or leaf.lower >= enough:
+            return
+        best, choice = np.array([floor], dtype=self._kind), leaf.choice.copy()
+        try:
+            if self._explore(members, best, choice, max(enough, floor + 1), nodes, deadline):
+                leaf.upper = int(best[0])
+                self._outside.add(~members, leaf.upper)
+        finally:
+            if best[0] > floor:
+                leaf.lower, leaf.choice = int(best[0]), choice
+                self._beaten.add(self.tables.beaten(choice), payload=choice)
+
+    def _explore(
+        self,
+        members: NDArray[np.bool_],
+        best: NDArray[Any],
+        choice: NDArray[np.int64],
+        enough: int,
+        nodes: float,
+        deadline: Deadline,
+    ) -> bool:
+        """Run the kernel in short bursts. True if it has shown that nothing beats `best`."""
+        status, allowed, price = self._stack
+        status[0], allowed[0], price[0] = members * OPEN, 1, self._worth / 2
+        top = 0
+        while top >= 0 and best[0] < enough and nodes > 0:
+            deadline.check()
+            if top == len(self._stack[0]) - 1:
+                self._stack = tuple(np.concatenate([part, part]) for part in self._stack)
+            run = explore.python
+            if self._compilable:
+                # Under a limit, however distant, the search goes on while the kernel compiles.
+                run = explore.native or explore.pick(self._interpreted, Deadline(_YEAR))
+            burst = int(min(nodes, 4 if run is explore.python else self._batch, self._batch))
+            started = time.thread_time()
+            top, visited = run(
+                self._game, self._worth, self.tables.total, self._work, self._shares, self._stack,
+                top, members, best, choice, enough, burst, self._flag,
+            )  # fmt: skip
+            # A third of the time is reported, since loading numba takes longer than a small game.
+            self._interpreted = (time.thread_time() - started) / 3
+            nodes -= visited
+            if self._flag[0]:
+                raise TimedOut("the time limit passed")
+        return top < 0

@@ -1,0 +1,165 @@
+"""Solving a game: the order of the work, and the check of its result.
+
+A greedy tree comes first, so that a time-out has something to return. Then each V(q) is proved in
+turn. Every tree is scored again from the game's own tables before it counts.
+"""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from fractions import Fraction
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import InternalError, TimedOut
+from qcformal.core.numbers import flag, integer, simplest
+from qcformal.core.progress import progress_bar
+from qcformal.core.results import Bounds
+from qcformal.games.fixed_queries import FixedQueries
+from qcformal.games.game import AttackGame, check_game
+from qcformal.games.leaves import Leaf, LeafSolver
+from qcformal.games.plan import Plan, Play, weight_beaten
+from qcformal.games.search import Search
+from qcformal.games.solution import GameSolution
+from qcformal.games.symmetry import Symmetry
+from qcformal.games.tables import Tables
+
+_GRACE = 0.3  # Seconds after the deadline in which the latest tree may still be written out.
+
+
+def solve_game(
+    game: AttackGame,
+    *,
+    timeout: float | None = None,
+    adaptive: bool = True,
+    curve: bool = True,
+    max_queries: int | None = None,
+    progress: bool = False,
+) -> GameSolution:
+    """The best adversary for each number of queries, and the game's query complexity.
+
+    With `adaptive=False`, all queries are chosen before any answer. With `curve=False`, only the
+    query complexity is proved, which is quicker, and V(q) may stay inexact. `max_queries` ends the
+    search at that depth. On a time-out the result has true bounds and the best trees so far.
+
+    >>> from qcformal.games import hidden_arc
+    >>> solve_game(hidden_arc(6, 1, 1))
+    <GameSolution: query complexity 3, success 1/2, 2/3, 5/6, 1>
+    """
+    deadline = Deadline(timeout)
+    check_game(game)
+    adaptive, curve = flag(adaptive, "adaptive"), flag(curve, "curve")
+    most = game.n if max_queries is None else integer(max_queries, "max_queries")
+    run = _Run(game, deadline)
+    with progress_bar(flag(progress, "progress"), "Depths solved") as advance, suppress(TimedOut):
+        tables = Tables(game, game, deadline)
+        with LeafSolver(tables, deadline) as leaves:
+            search = Search(tables, leaves, Symmetry(tables, deadline))
+            run.solve(search if adaptive else FixedQueries(search), tables, curve, most, advance)
+    return run.solution(adaptive)
+
+
+class _Run:
+    """The checked trees and the proved bounds of one call, over the weights' denominator."""
+
+    def __init__(self, game: AttackGame, deadline: Deadline) -> None:
+        self.game, self.deadline = game, deadline
+        self.scale = game._weights[1]
+        self.goal = math.ceil((1 - game.kappa) * self.scale)
+        stay: Plan = (Play(tuple(range(game.n))),)
+        self.plans, self.lowers, self.uppers = [stay], [weight_beaten(game, stay)], [self.scale]
+        # So many queries identify the classifier, and a known classifier always loses.
+        self.identifying = min(game.n, len(game.classifiers) - 1)
+
+    def solve(
+        self,
+        solver: Search | FixedQueries,
+        tables: Tables,
+        curve: bool,
+        most: int,
+        advance: Callable[[float], None],
+    ) -> None:
+        last = self.scale if curve else self.goal
+        for q in range(most + 1):
+            solver.deepen(self.deadline)
+            self._collect(solver, tables, q)
+            if self.lowers[q] >= last:
+                break
+        # Under a time limit, one hard depth must not starve the others, so a first round gives
+        # each a share of the time. What it proves is kept for the next.
+        rounds = [(True, 1 / 4), (False, 1 / 4)] if self.deadline.limited else []
+        for whole, share in [*rounds, (True, 1.0)]:
+            for q in range(len(self.plans)):
+                if q and self.lowers[q - 1] >= (last if whole else self.goal):
+                    break
+                goal = self.goal - tables.free
+                floor, enough = (0, tables.total) if whole and curve else (goal - 1, goal)
+                if not whole or self.lowers[q] < self.uppers[q]:
+                    allowed = self.deadline.within(self.deadline.remaining() * share)
+                    with suppress(TimedOut):
+                        solver.decide(q, floor, enough, allowed)
+                        advance(whole)
+                    self._collect(solver, tables, q)
+                    self.deadline.check()
+
+    def _collect(self, solver: Search | FixedQueries, tables: Tables, q: int) -> None:
+        """Take over the solver's bounds for depth q, with its tree if that is better."""
+        if q == len(self.plans):
+            self.plans.append(self.plans[-1])
+            self.lowers.append(self.lowers[-1])
+            self.uppers.append(self.scale)
+        lower, upper = (tables.free + bound for bound in solver.bounds(q))
+        self.uppers[q] = min(self.uppers[q], upper)
+        if lower > self.lowers[q]:
+            late = Deadline()
+            late.end = self.deadline.end + _GRACE
+            plan = solver.plan(q, late)
+            if (value := weight_beaten(self.game, plan)) < lower:
+                raise InternalError(f"the tree for {q} queries wins less than the search claims")
+            for deeper in range(q, len(self.plans)):
+                if value > self.lowers[deeper]:
+                    self.plans[deeper], self.lowers[deeper] = plan, value
+
+    def solution(self, adaptive: bool) -> GameSolution:
+        lowers, uppers, scale = self.lowers, self.uppers, self.scale
+        for q in range(1, len(uppers)):
+            # Drop the last query and keep the better leaf of each pair: V(q) ≤ 2·V(q − 1).
+            uppers[q] = min(uppers[q], 2 * uppers[q - 1])
+        for q in reversed(range(len(uppers) - 1)):
+            uppers[q] = min(uppers[q], uppers[q + 1])
+        if any(lower > upper for lower, upper in zip(lowers, uppers, strict=True)):
+            raise InternalError("a tree wins more than the search proved possible")
+        count = lowers.index(scale) + 1 if scale in lowers else len(lowers)
+        least = sum(upper < self.goal for upper in uppers)
+        while least >= len(uppers) and uppers[-1] << (least + 1 - len(uppers)) < self.goal:
+            least += 1
+        enough = next((q for q, v in enumerate(lowers) if v >= self.goal), self.identifying)
+        values = tuple(
+            Bounds(simplest(Fraction(lowers[q], scale)), simplest(Fraction(uppers[q], scale)))
+            for q in range(count)
+        )
+        complexity = Bounds(least, min(enough, self.identifying))
+        return GameSolution(self.game, adaptive, values, complexity, tuple(self.plans[:count]))
+
+
+def error_set_success(game: AttackGame, *, timeout: float | None = None) -> Bounds:
+    """The supremum in Theorem 4 as printed, with a best perturbation as its `witness`.
+
+    It is the best probability that one perturbation moves α·AR(f) into the error set, where AR(f)
+    follows the game's own scoring. Under `error_set` this is V(0). Under `label_change` it mixes
+    the two scorings, and the printed bound log₂((1 − κ)/this) can exceed the query complexity.
+    """
+    deadline = Deadline(timeout)
+    weights, scale = check_game(game)._weights
+    counted = game if game.scoring == "error_set" else game.replace(scoring="error_set")
+    witness, upper = tuple(range(game.n)), scale
+    with suppress(TimedOut):
+        tables = Tables(game, counted, deadline)
+        with LeafSolver(tables, deadline) as leaves, suppress(TimedOut):
+            leaf = Leaf(0, tables.total, leaves.any_choice)
+            leaves.narrow(tables.everyone, leaf, 0, tables.total, deadline)
+        witness, upper = tables.perturbation(leaf.choice), tables.free + leaf.upper
+    lower = int(weights[counted._scores(game._table, witness) >= game._needs].sum())
+    if lower > upper:
+        raise InternalError("a perturbation wins more than the search proved possible")
+    ends = (simplest(Fraction(end, scale)) for end in (lower, upper))
+    return Bounds(*ends, witness=witness)
