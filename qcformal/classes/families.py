@@ -1,0 +1,122 @@
+"""Conjunctions, parities and decision lists."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from qcformal.classes.concept_class import ConceptClass, check_size, variable_count
+from qcformal.classes.packed import Indices, Packed, cube, first_occurrences, keys, pack
+from qcformal.models import Conjunction, DecisionList, Model, Parity
+
+
+def _literals(n: int) -> tuple[Packed, Packed]:
+    """The tables of the variables, and of the constant 1."""
+    return pack(cube(n).T), pack(np.ones((1, 1 << n), np.uint8))
+
+
+def _variables_in(n: int, index: int) -> list[int]:
+    return [i for i in range(n) if index >> i & 1]
+
+
+def conjunctions(n: int) -> ConceptClass:
+    """The 3^n conjunctions of literals, the empty one first, and then the constant 0.
+
+    >>> len(conjunctions(3))
+    28
+    """
+    n = variable_count(n)
+    name = f"conjunctions({n})"
+    check_size(name, n, 3**n + 1)
+    variables, tables = _literals(n)
+    for variable in variables:
+        tables = np.concatenate([tables, tables & variable, tables & ~variable])
+    tables = np.concatenate([tables, np.zeros_like(tables[:1])])
+    return ConceptClass._of(name, n, tables, partial(_conjunction, n))
+
+
+def _conjunction(n: int, index: int) -> Model:
+    if index == 3**n:
+        return Conjunction(n, positive=[0], negative=[0])
+    positive, negative = ([i for i in range(n) if index // 3**i % 3 == d] for d in (1, 2))
+    return Conjunction(n, positive=positive, negative=negative)
+
+
+def monotone_conjunctions(n: int) -> ConceptClass:
+    """The 2^n conjunctions of unnegated variables. The constant 0 is not one of them."""
+    n = variable_count(n)
+    name = f"monotone_conjunctions({n})"
+    check_size(name, n, 2**n)
+    variables, tables = _literals(n)
+    for variable in variables:
+        tables = np.concatenate([tables, tables & variable])
+    return ConceptClass._of(name, n, tables, partial(_monotone_conjunction, n))
+
+
+def _monotone_conjunction(n: int, index: int) -> Model:
+    return Conjunction(n, positive=_variables_in(n, index))
+
+
+def parities(n: int) -> ConceptClass:
+    """The 2^n sums of variables modulo 2, without their negations. The empty sum is 0."""
+    n = variable_count(n)
+    name = f"parities({n})"
+    check_size(name, n, 2**n)
+    variables, true = _literals(n)
+    tables = np.zeros_like(true)
+    for variable in variables:
+        tables = np.concatenate([tables, tables ^ variable])
+    return ConceptClass._of(name, n, tables, partial(_parity, n))
+
+
+def _parity(n: int, index: int) -> Model:
+    return Parity(n, _variables_in(n, index))
+
+
+def decision_lists(n: int) -> ConceptClass:
+    """The functions of decision lists that test one literal a rule. Each member is a shortest list.
+
+    >>> len(decision_lists(3))
+    96
+    """
+    n = variable_count(n)
+    name = f"decision_lists({n})"
+    check_size(name, n, _count_decision_lists(n))
+    variables, true = _literals(n)
+    # Rule 4i + 2v + y gives the label y when x_i = v. Each round puts one in front of every list.
+    tests = [test for variable in variables for test in (true & ~variable, variable)]
+    tables = np.concatenate([np.zeros_like(true), true])
+    links = np.full((2, 2), -1)
+    start = 0
+    for _ in range(n):
+        tails = tables[start:]
+        longer = np.concatenate([t for test in tests for t in (tails & ~test, tails | test)])
+        new = first_occurrences(longer)
+        new = new[~np.isin(keys(longer[new]), keys(tables), assume_unique=True)]
+        links = np.concatenate([links, np.stack([new // len(tails), start + new % len(tails)], 1)])
+        start = len(tables)
+        tables = np.concatenate([tables, longer[new]])
+    return ConceptClass._of(name, n, tables, partial(_decision_list, n, links))
+
+
+def _decision_list(n: int, links: Indices, index: int) -> Model:
+    rules = []
+    while index >= 2:
+        rule, index = links[index].tolist()
+        rules.append((rule >> 2, rule >> 1 & 1, rule & 1))
+    return DecisionList(n, rules, index)
+
+
+def _count_decision_lists(n: int) -> int:
+    """The size of `decision_lists(n)`.
+
+    A list on k ≥ 2 relevant variables is one choice of the first label, of k signs, and of an
+    ordered partition of the variables into runs with equal labels, the last run not a singleton.
+    """
+    partitions, surjections = [1], [1]
+    for _ in range(n):
+        padded = [0, *surjections, 0]
+        surjections = [j * (padded[j] + padded[j + 1]) for j in range(len(surjections) + 1)]
+        partitions.append(sum(surjections))
+    runs = ((k, partitions[k] - k * partitions[k - 1]) for k in range(2, n + 1))
+    return 2 + 2 * n + sum(math.comb(n, k) * 2 ** (k + 1) * ways for k, ways in runs)

@@ -1,0 +1,206 @@
+"""The Littlestone dimension: the depth of the deepest complete mistake tree.
+
+A version space V has a tree of depth d ≥ 1 when some point splits it into two parts that each have
+one of depth d − 1. That needs 2^(d−1) functions in each part, which prunes most points.
+"""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from qcformal.classes.concept_class import ConceptClass, as_class
+from qcformal.classes.packed import Bits, cube, keys, pack
+from qcformal.core.deadline import NEVER, Deadline
+from qcformal.core.errors import InternalError, TimedOut
+from qcformal.core.results import Bounds
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Tree: TypeAlias = tuple[Any, ...]
+"""`()` for a leaf, or (point, the tree after label 0, the tree after label 1)."""
+
+# A set that fills under 1/16 of a mask this wide is renumbered, so that its masks are short.
+_WIDE = 4096
+_MEMO_BYTES = 1 << 29
+_SECONDS_PER_LEAF = 2e-5
+
+
+def _mask(bits: Any) -> int:
+    return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+
+
+def _bits(mask: int, length: int) -> Any:
+    octets = np.frombuffer(mask.to_bytes(-(-length // 8), "little"), np.uint8)
+    return np.unpackbits(octets, count=length, bitorder="little").view(bool)
+
+
+class LittlestoneSearch:
+    """Exact Littlestone dimensions of version spaces of one class, remembered between calls.
+
+    A version space is an `int` whose bit i is set when it holds member i. `everything` is the whole
+    class, and `ones[j]` holds the members that label point j with 1. With `points`, trees may use
+    only those columns. A call raises `TimedOut` at its deadline, and the search stays usable.
+
+    >>> from qcformal.classes import conjunctions
+    >>> search = LittlestoneSearch(conjunctions(3).matrix)
+    >>> search.dimension(search.everything), search.dimension(search.ones[0])
+    (4, 3)
+    """
+
+    def __init__(self, matrix: Bits, points: Iterable[int] | None = None) -> None:
+        self.matrix = matrix
+        self.everything = (1 << len(matrix)) - 1
+        columns = np.packbits(matrix.T, axis=1, bitorder="little")
+        self.ones = [int.from_bytes(column.tobytes(), "little") for column in columns]
+        allowed = range(matrix.shape[1]) if points is None else sorted(set(map(int, points)))
+        # Of the points that split the class alike, one is enough.
+        splits = {min(self.ones[j], self.everything ^ self.ones[j]): j for j in reversed(allowed)}
+        self._points = sorted(j for split, j in splits.items() if split)
+        self._first: Any = None
+        if points is not None and self._points:
+            tables = keys(pack(matrix[:, self._points]))
+            _, first, inverse = np.unique(tables, return_index=True, return_inverse=True)
+            self._first = first[inverse] if len(first) < len(matrix) else None
+        self._trees: dict[int, tuple[int, Tree]] = {}
+        self._too_deep: dict[int, int] = {}
+        self._dimensions: dict[int, int] = {}
+        self._capacity = _MEMO_BYTES // (200 + len(matrix) // 7)
+
+    def space(self, members: Iterable[int]) -> int:
+        """The version space of these member indices."""
+        bits = np.zeros(len(self.matrix), bool)
+        bits[list(members)] = True
+        return _mask(bits)
+
+    def members(self, space: int) -> list[int]:
+        """The member indices in a version space."""
+        return list(np.flatnonzero(_bits(space, len(self.matrix))).tolist())
+
+    def split(self, space: int, point: int) -> tuple[int, int]:
+        """The members of `space` that label the point 0, and those that label it 1."""
+        ones = space & self.ones[point]
+        return space ^ ones, ones
+
+    def dimension(self, space: int, deadline: Deadline = NEVER) -> int:
+        """The Littlestone dimension of a version space; −1 if it is empty."""
+        depth = self._dimensions.get(space)
+        if depth is None:
+            depth = -1
+            while self.tree(space, depth + 1, deadline) is not None:
+                depth += 1
+            self._dimensions[space] = depth
+        return depth
+
+    def tree(self, space: int, depth: int, deadline: Deadline = NEVER) -> Tree | None:
+        """A mistake tree of at least this depth, or `None` if there is none."""
+        if space and self._first is not None:  # Members that agree on the points count once.
+            space = self.space(self._first[_bits(space, len(self.matrix))])
+        if space.bit_count() < 1 << depth:
+            return None
+        return self._grow(space, depth, self._points, deadline)
+
+    def ceiling(self, space: int) -> int:
+        """An upper bound on the dimension of a space that is not empty, from counting alone."""
+        smaller = (min(map(int.bit_count, self.split(space, j))) for j in self._points)
+        return min(len(self._points), max(smaller, default=0).bit_length())
+
+    def _grow(
+        self, space: int, depth: int, points: Sequence[int], deadline: Deadline
+    ) -> Tree | None:
+        if depth == 0:
+            return ()
+        if depth == 1:
+            return next(((j, (), ()) for j in points if 0 != space & self.ones[j] != space), None)
+        known = self._trees.get(space)
+        if known is not None and known[0] >= depth:
+            return known[1]
+        if depth > len(points) or depth >= self._too_deep.get(space, depth + 1):
+            return None
+        deadline.check()
+        if len(self.matrix) > max(_WIDE, 16 * space.bit_count()):
+            part = LittlestoneSearch(self.matrix[_bits(space, len(self.matrix))])
+            tree = part._grow(part.everything, depth, points, deadline)
+        else:
+            tree = self._try_splits(space, depth, points, deadline)
+        if len(self._trees) + len(self._too_deep) + len(self._dimensions) > self._capacity:
+            for memo in (self._trees, self._too_deep, self._dimensions):
+                memo.clear()
+        if tree is None:
+            self._too_deep[space] = depth
+        else:
+            self._trees[space] = depth, tree
+        return tree
+
+    def _try_splits(
+        self, space: int, depth: int, points: Sequence[int], deadline: Deadline
+    ) -> Tree | None:
+        """Try the most even splits first, and of each the smaller part, which fails sooner."""
+        size, least, ones = space.bit_count(), 1 << depth - 1, self.ones
+        counts = [(j, (space & ones[j]).bit_count()) for j in points]
+        live = [j for j, count in counts if 0 < count < size]
+        splits = [(abs(2 * c - size), j, c) for j, c in counts if least <= c <= size - least]
+        for _, point, count in sorted(splits):
+            parts = self.split(space, point)
+            smaller = int(2 * count < size)
+            first = self._grow(parts[smaller], depth - 1, live, deadline)
+            if first is None:
+                continue
+            second = self._grow(parts[1 - smaller], depth - 1, live, deadline)
+            if second is not None:
+                return (point, second, first) if smaller else (point, first, second)
+        return None
+
+
+def littlestone_dimension(concepts: ConceptClass, *, timeout: float | None = None) -> Bounds:
+    """The Littlestone dimension. The witness is a mistake tree of depth `lower`.
+
+    The tree is a `networkx.DiGraph` whose `graph` has "root", "depth", "dimension" and "concepts".
+    An inner node has "point", an edge has "label", and a leaf has "member": the index of a member
+    that gives the labels on the path to it.
+
+    >>> from qcformal.classes import conjunctions
+    >>> littlestone_dimension(conjunctions(3))
+    Bounds(4, 4)
+    """
+    concepts = as_class(concepts, "concepts")
+    deadline = Deadline(timeout)
+    search = LittlestoneSearch(concepts.matrix)
+    lower, upper = 0, search.ceiling(search.everything)
+    best: Tree = ()
+    with contextlib.suppress(TimedOut):
+        while lower < upper:
+            # Turning a tree into a graph takes time too.
+            spare = deadline.remaining() - _SECONDS_PER_LEAF * 2 ** (lower + 1)
+            tree = search.tree(search.everything, lower + 1, deadline.within(spare))
+            if tree is None:
+                upper = lower
+            else:
+                lower, best = lower + 1, tree
+    return Bounds(lower, upper, witness=_as_graph(concepts, best, lower))
+
+
+def _as_graph(concepts: ConceptClass, tree: Tree, depth: int) -> "nx.DiGraph":
+    """The children of node k are 2k + 1 and 2k + 2. Every member is sent down, as a check."""
+    import networkx as nx
+
+    inner = 2**depth - 1
+    subtrees = [tree]
+    for node in range(inner):
+        subtrees += subtrees[node][1:]
+    asked = np.array([subtree[0] for subtree in subtrees[:inner]], np.int64)
+    everyone = np.arange(len(concepts))
+    reached = np.zeros_like(everyone)
+    for _ in range(depth):
+        reached = 2 * reached + 1 + concepts.matrix[everyone, asked[reached]]
+    leaves, members = np.unique(reached, return_index=True)
+    if len(leaves) != inner + 1:
+        raise InternalError("a leaf of the mistake tree has no member")
+    graph = nx.DiGraph(root=0, depth=depth, dimension="littlestone", concepts=concepts)
+    points = cube(concepts.n)[asked].tolist()
+    graph.add_nodes_from((node, {"point": tuple(point)}) for node, point in enumerate(points))
+    graph.add_nodes_from((inner + k, {"member": m}) for k, m in enumerate(members.tolist()))
+    graph.add_edges_from((k // 2, k + 1, {"label": k % 2}) for k in range(2 * inner))
+    return graph

@@ -1,0 +1,156 @@
+"""The largest shattered set of a list of functions, by the compiled search or by SAT.
+
+Both ask, for one size after another, whether a set of that size is shattered. The compiled search
+gives the lexicographically first such set, however many threads share the work.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from qcformal.classes.packed import Indices, Packed, pack, unpack
+from qcformal.core.deadline import Deadline, run_stoppable
+from qcformal.core.errors import TimedOut
+from qcformal.core.jit import Kernel
+from qcformal.measures.dimensions.descent import FOUND, STOPPED, find_shattered
+from qcformal.measures.dimensions.symmetry import Symmetry
+
+BACKENDS = ("search", "sat")
+
+Finder: TypeAlias = Callable[[int, Deadline], list[int] | None]
+"""Gives a shattered set of a size, or `None` if there is none. Raises `TimedOut`."""
+
+# Below this many functions × points, a kernel is quick enough without being compiled.
+_TINY = 1 << 10
+_POOL_BYTES = 5 << 29
+_MAX_WORKERS = 16
+
+
+def runnable(kernel: Kernel, entries: int, deadline: Deadline) -> Callable[..., Any]:
+    """The form of a kernel to use on this many functions × points."""
+    function = (
+        kernel.pick(2e-5 * entries, deadline) if entries < _TINY else kernel.compiled(deadline)
+    )
+
+    def call(*arguments: Any) -> Any:
+        with np.errstate(over="ignore"):  # Hashes wrap around.
+            return function(*arguments)
+
+    return call
+
+
+def _cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, _MAX_WORKERS)
+
+
+class Search:
+    """A `Finder`. After a time-out, asking for the same size again takes up where it stopped."""
+
+    def __init__(
+        self, functions: Packed, points: int, symmetry: Symmetry, workers: int | None = None
+    ) -> None:
+        self.functions = np.require(functions, requirements=["C", "W"])
+        self.points = points
+        self.symmetry = symmetry
+        self.permutations = symmetry.permutations(points)
+        affordable = _POOL_BYTES // (functions.nbytes * max(1, len(functions).bit_length() - 8))
+        useful = _cores() if len(functions) >= 256 else 1
+        self.workers = workers or max(1, min(useful, affordable))
+        self._rarer: Indices | None = None
+        self._tickets: dict[int, Indices] = {}
+
+    def _rarer_label(self, deadline: Deadline) -> Indices:
+        """For each point, how many functions give it the label that fewer give it."""
+        if self._rarer is None:
+            ones = np.zeros(self.points, np.int64)
+            step = max(1, (1 << 22) // self.points)
+            for start in range(0, len(self.functions), step):
+                deadline.check()
+                rows = unpack(self.functions[start : start + step], self.points)
+                ones += rows.sum(axis=0, dtype=np.int32)
+            self._rarer = np.minimum(ones, len(self.functions) - ones)
+        return self._rarer
+
+    def __call__(self, size: int, deadline: Deadline) -> list[int] | None:
+        useful = self._rarer_label(deadline) >= 1 << size - 1
+        if useful.sum() < size:
+            return None
+        run = runnable(find_shattered, len(self.functions) * self.points, deadline)
+        # Every worker repeats the levels above the fork. Symmetry leaves few nodes up there.
+        fork = min(size - 1, 1 + self.symmetry.order.bit_length() // 6)
+        problem = self.functions, pack(useful[None])[0], self.permutations, self.symmetry.mask
+        tickets = self._tickets.setdefault(size, np.arange(self.workers))
+        cutoff, stop = np.array([1 << 62]), np.zeros(1, np.uint8)
+        current = [tickets[i : i + 1].copy() for i in range(self.workers)]
+
+        def work(ticket: Indices) -> list[int] | None:
+            chosen = np.zeros(size, np.int64)
+            status = run(*problem, fork, self.workers, ticket, cutoff, chosen, stop)
+            if status == STOPPED:
+                raise TimedOut("the search was stopped")
+            if status != FOUND:
+                return None
+            cutoff[0] = min(cutoff[0], ticket[0])  # Later subtrees hold only later sets.
+            return list(chosen.tolist())
+
+        try:
+            jobs = [partial(work, ticket) for ticket in current]
+            found = run_stoppable(jobs, partial(stop.fill, 1), deadline)
+        finally:
+            tickets[:] = np.concatenate(current)
+        return min(filter(None, found), default=None)
+
+
+def finder(backend: str, functions: Packed, points: int, symmetry: Symmetry) -> Finder:
+    """The `Finder` of a back end."""
+    if backend == "search":
+        return Search(functions, points, symmetry)
+    from qcformal.solvers.shattering import shattered_set
+
+    return partial(shattered_set, functions, points)
+
+
+@dataclass
+class Progress:
+    """A shattered set, and a size that no shattered set exceeds."""
+
+    shattered: Sequence[int]
+    upper: int
+
+    def narrow(self, find: Finder, deadline: Deadline) -> None:
+        """Close the gap from below. If that is slow, spend a share of the time on the upper end."""
+        total = deadline.remaining()
+        for rising, share in ((True, 0.25), (False, 0.25), (True, 1)):
+            limit = deadline.within(share * total)
+            with contextlib.suppress(TimedOut):
+                while len(self.shattered) < self.upper:
+                    limit.check()
+                    size = len(self.shattered) + 1 if rising else self.upper
+                    found = find(size, limit)
+                    if found is None:
+                        self.upper = size - 1
+                    else:
+                        self.shattered = found
+
+
+def labellings(functions: Packed, points: Sequence[int]) -> Indices:
+    """For each function, the number whose bit i is its label at `points[i]`."""
+    codes = np.zeros(len(functions), np.uint64)
+    for start in range(0, len(functions), 1 << 15):
+        rows, part = functions[start : start + (1 << 15)], codes[start : start + (1 << 15)]
+        for i, point in enumerate(points):
+            part |= (rows[:, point >> 6] >> (point & 63) & 1) << i
+    return codes.view(np.int64)
+
+
+def realisers(functions: Packed, points: Sequence[int]) -> Indices:
+    """For each labelling of a shattered set, the first function that gives it."""
+    first = np.full(1 << len(points), len(functions) - 1)
+    np.minimum.at(first, labellings(functions, points), np.arange(len(functions)))
+    return first
