@@ -1,0 +1,94 @@
+"""The least budget with which a given adversary wins: an upper bound on the query complexity."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.numbers import integer
+from qcformal.core.results import Estimate
+from qcformal.tasks.arrays import instance, real
+from qcformal.tasks.experiment import AttackReport, Experiment, reports
+from qcformal.tasks.frame import Adversary
+from qcformal.tasks.trials import Trials
+
+
+@dataclass(frozen=True)
+class QueryUpperBound:
+    """The queries that one adversary needs. A better adversary may need fewer.
+
+    `queries.value` is the least budget tried that won a share 1 − κ of the trials, or infinity.
+    At `queries.upper` the win rate's whole interval is above 1 − κ, which takes at least about
+    3.7/κ trials. Below `queries.lower` it is wholly beneath. The interval assumes that more
+    queries never hurt the adversary. `curve` has every budget that was tried.
+    """
+
+    queries: Estimate
+    curve: tuple[AttackReport, ...]
+    kappa: float
+    judged: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values."""
+        return {
+            "upper_bound": self.queries.to_dict(),
+            "kappa": self.kappa,
+            "judged": self.judged,
+            "curve": [report.to_dict() for report in self.curve],
+        }
+
+    def __repr__(self) -> str:
+        return f"QueryUpperBound(queries={self.queries}, judged={self.judged!r})"
+
+
+def _bracket(
+    seen: dict[int, AttackReport], passes: Callable[[AttackReport], bool]
+) -> tuple[int, float]:
+    """The least budget that passes, after the greatest one below it that fails."""
+    high = min((b for b, report in seen.items() if passes(report)), default=math.inf)
+    return max((b for b in seen if b < high), default=-1), high
+
+
+def query_upper_bound(
+    experiment: Experiment,
+    adversary: Adversary,
+    *,
+    max_budget: int = 1_000_000,
+    resolution: float = 0.03,
+    trials: int = 400,
+    seed: int = 0,
+    confidence: float = 0.95,
+    executor: Executor | None = None,
+    timeout: float | None = None,
+    progress: bool = False,
+) -> QueryUpperBound:
+    """Search over budgets, by growing and then bisecting to a relative `resolution`."""
+    instance(experiment, "experiment", Experiment)
+    plan = Trials(trials, seed, confidence, executor, Deadline(timeout), progress)
+    most, resolution = integer(max_budget, "max_budget"), real(resolution, "resolution")
+    goal = 1 - experiment.kappa - 1e-12
+    tests: list[Callable[[AttackReport], bool]] = [
+        lambda report: report.win_rate.upper >= goal,
+        lambda report: report.wins >= goal * plan.count,
+        lambda report: report.win_rate.lower >= goal,
+    ]
+    provable = plan.rate(plan.count, plan.count).lower >= goal
+    seen: dict[int, AttackReport] = {}
+    budgets = {0, min(4, most), min(16, most)}
+    while budgets:
+        seen |= {r.budget: r for r in reports(experiment, adversary, sorted(budgets), plan)}
+        if plan.deadline.expired():
+            break
+        budgets = set()
+        for low, high in (_bracket(seen, test) for test in tests[: 3 if provable else 2]):
+            if high == math.inf:
+                budgets.add(min(4 * low, most))
+            elif high - low > max(1, resolution * high):
+                budgets.add((low + int(high)) // 2)
+        budgets -= seen.keys()
+    (refuted, _), (_, value), (_, upper) = (_bracket(seen, test) for test in tests)
+    queries = Estimate(value, refuted + 1, upper, plan.confidence, plan.count, seed=plan.seed)
+    judged = max((r.judged for r in seen.values()), key=("exact", "sampled", "witnessed").index)
+    return QueryUpperBound(queries, tuple(seen[b] for b in sorted(seen)), experiment.kappa, judged)
