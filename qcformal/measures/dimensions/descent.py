@@ -26,7 +26,8 @@ EXHAUSTED, FOUND, STOPPED = 0, 1, 2
 
 ZERO = np.uint64(0)
 MIX = np.uint64(0x9E3779B97F4A7C15)
-_SLOT_BITS = 20
+_SLOT_BITS = 18
+_SMALL_SHARE = 32
 
 
 @bare_helper
@@ -73,7 +74,8 @@ def _screen(
 ) -> None:
     """`_screen_one_word` for any number of words, in place."""
     words, total = len(live), count_bits(live)
-    seen[:] = ZERO
+    for w in range(words):
+        seen[0, w] = seen[1, w] = seen[2, w] = seen[3, w] = ZERO
     for block in range(start, end, 32):
         for i in range(block, min(block + 32, end)):
             side = 2 * np.int64(rows[i, point >> 6] >> np.uint64(point & 63) & ONE)
@@ -166,27 +168,69 @@ def _sort_cells(cells: Indices, first: int, count: int) -> None:
 
 
 @bare_helper
-def _refine(
-    rows: Packed, level: int, point: int, live: Packed, need: int, space: Any, tops: Indices
+def _admits(
+    rows: Packed, cells: Indices, point: int, live: Packed, need: int, seen: Packed
 ) -> bool:
-    """Add a point: narrow the candidates and make the next level's cells. False if that is futile."""
-    pool, cells, slots, seen = space
-    first = 1 << level
-    for c in range(first, 2 * first):
+    """Narrow `live` to what these cells allow beside `point`. False if fewer than `need` stay."""
+    for c in range(len(cells)):
         if len(live) == 1:
             live[0] = _screen_one_word(rows, cells[c, 0], cells[c, 1], point, live[0], need)
         else:
             _screen(rows, cells[c, 0], cells[c, 1], point, live, need, seen)
         if count_bits(live) < need:
             return False
+    return True
+
+
+@bare_helper
+def _look_ahead(rows: Packed, cells: Indices, live: Packed, need: int, seen: Packed) -> bool:
+    """Drop each candidate that these cells would refuse next. False if fewer than `need` stay."""
+    waiting, others = seen[4], seen[5]  # `_screen` has the first four rows.
+    before = -1
+    while before != count_bits(live):
+        before = count_bits(live)
+        for w in range(len(live)):
+            waiting[w] = live[w]
+        for _ in range(before):
+            point = take_lowest(waiting)
+            bit = ONE << np.uint64(point & 63)
+            for w in range(len(live)):
+                others[w] = live[w]
+            others[point >> 6] ^= bit
+            if not _admits(rows, cells, point, others, need - 1, seen):
+                live[point >> 6] ^= bit
+                if count_bits(live) < need:
+                    return False
+    return True
+
+
+@bare_helper
+def _refine(
+    rows: Packed, level: int, point: int, live: Packed, need: int, space: Any, tops: Indices
+) -> bool:
+    """Add a point: narrow the candidates and make the next level's cells. False if futile.
+
+    Copying the large cells is the main cost, so the small ones get to look ahead before it.
+    """
+    pool, cells, slots, seen = space
+    first = 1 << level
+    if not _admits(rows, cells[first : 2 * first], point, live, need, seen):
+        return False
     if need == 1:
         return True
-    base = tops[level]
+    total = 0
     for c in range(first, 2 * first):
+        total += cells[c, 1] - cells[c, 0]
+    base, looked = tops[level], False
+    for c in range(first, 2 * first):
+        top = base + cells[c, 1] - cells[c, 0]
+        if c > first and not looked and _SMALL_SHARE * (top - tops[level]) > total:
+            looked = True
+            if not _look_ahead(pool, cells[2 * first : 2 * c], live, need, seen):
+                return False
         zeros, ones = _split(rows, cells[c, 0], cells[c, 1], point, live, pool, base, slots)
         if min(zeros, ones) < 1 << need:
             return False
-        top = base + cells[c, 1] - cells[c, 0]
         cells[2 * c, 0], cells[2 * c, 1] = base, base + zeros
         cells[2 * c + 1, 0], cells[2 * c + 1, 1] = top - ones, top
         base = top
@@ -197,7 +241,7 @@ def _refine(
 
 @kernel(
     "int64(uint64[:, ::1], uint64[::1], int32[:, ::1], int64, int64, int64, int64[::1],"
-    " int64[::1], int64[::1], uint8[::1])"
+    " uint64[:, ::1], int64[::1], int64[::1], uint8[::1])"
 )
 def find_shattered(
     functions: Packed,
@@ -207,6 +251,7 @@ def find_shattered(
     fork: int,
     workers: int,
     ticket: Indices,
+    pool: Packed,
     cutoff: Indices,
     chosen: Indices,
     stop: NDArray[np.uint8],
@@ -215,12 +260,12 @@ def find_shattered(
 
     The subtrees at level `fork` are numbered in order. This call searches the one numbered
     `ticket[0]` and every `workers`-th after it, up to `cutoff[0]`, and keeps `ticket[0]` current.
+    `pool` has room for the functions `len(chosen) − 2` times.
     """
     size, words = len(chosen), functions.shape[1]
-    pool = np.empty((max(1, size - 2) * len(functions), words), np.uint64)
     cells = np.zeros((max(2, 1 << size - 1), 2), np.int64)
     slots = np.zeros(min(1 << _SLOT_BITS, 16 + 4 * len(functions)), np.int32)
-    space = pool, cells, slots, np.empty((4, words), np.uint64)
+    space = pool, cells, slots, np.empty((6, words), np.uint64)
     tops = np.zeros(size, np.int64)
     candidates = np.empty((size + 1, words), np.uint64)
     chain = new_chain(permutations, size)

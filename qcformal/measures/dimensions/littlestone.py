@@ -2,6 +2,9 @@
 
 A version space V has a tree of depth d ≥ 1 when some point splits it into two parts that each have
 one of depth d − 1. That needs 2^(d−1) functions in each part, which prunes most points.
+
+In a large class, most of the work is refuting the same version space in many guises. A space that
+holds every member with some labels is known by those labels, up to the symmetries of the class.
 """
 
 import contextlib
@@ -15,6 +18,7 @@ from qcformal.classes.packed import Bits, cube, keys, pack
 from qcformal.core.deadline import NEVER, Deadline
 from qcformal.core.errors import InternalError, TimedOut
 from qcformal.core.results import Bounds
+from qcformal.measures.dimensions.symmetry import PartialLabellings
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -24,6 +28,9 @@ Tree: TypeAlias = tuple[Any, ...]
 
 # A set that fills under 1/16 of a mask this wide is renumbered, so that its masks are short.
 _WIDE = 4096
+_LARGE = 1000
+_LEAST_NAMED_DEPTH = 4
+_MAX_NAMES = 1 << 21
 _MEMO_BYTES = 1 << 29
 _SECONDS_PER_LEAF = 2e-5
 
@@ -67,6 +74,10 @@ class LittlestoneSearch:
         self._trees: dict[int, tuple[int, Tree]] = {}
         self._too_deep: dict[int, int] = {}
         self._dimensions: dict[int, int] = {}
+        columns_are_cube = matrix.shape[1].bit_count() == 1 and points is None
+        self._nameable = columns_are_cube and len(matrix) >= _LARGE
+        self._names: PartialLabellings | None = None
+        self._refuted: dict[bytes, int] = {}
         self._capacity = _MEMO_BYTES // (200 + len(matrix) // 7)
 
     def space(self, members: Iterable[int]) -> int:
@@ -100,15 +111,30 @@ class LittlestoneSearch:
             space = self.space(self._first[_bits(space, len(self.matrix))])
         if space.bit_count() < 1 << depth:
             return None
-        return self._grow(space, depth, self._points, deadline)
+        named = self._nameable and depth > _LEAST_NAMED_DEPTH and self._is_closed(space)
+        if named and self._names is None:
+            self._names = PartialLabellings(self.matrix, deadline)
+        return self._grow(space, depth, self._points, deadline, named)
 
     def ceiling(self, space: int) -> int:
         """An upper bound on the dimension of a space that is not empty, from counting alone."""
         smaller = (min(map(int.bit_count, self.split(space, j))) for j in self._points)
         return min(len(self._points), max(smaller, default=0).bit_length())
 
+    def _shared_labels(self, space: int) -> list[int]:
+        """2 × point + label, for each point on which the whole space agrees."""
+        parts = enumerate([space & ones for ones in self.ones])
+        return [2 * j + bool(part) for j, part in parts if not part or part == space]
+
+    def _is_closed(self, space: int) -> bool:
+        """Whether the space holds every member that has its shared labels."""
+        closure = self.everything
+        for entry in self._shared_labels(space):
+            closure = self.split(closure, entry >> 1)[entry & 1]
+        return closure == space
+
     def _grow(
-        self, space: int, depth: int, points: Sequence[int], deadline: Deadline
+        self, space: int, depth: int, points: Sequence[int], deadline: Deadline, named: bool
     ) -> Tree | None:
         if depth == 0:
             return ()
@@ -120,22 +146,35 @@ class LittlestoneSearch:
         if depth > len(points) or depth >= self._too_deep.get(space, depth + 1):
             return None
         deadline.check()
-        if len(self.matrix) > max(_WIDE, 16 * space.bit_count()):
+        name = None
+        if named and self._names is not None and depth >= _LEAST_NAMED_DEPTH:
+            name = self._names.name(self._shared_labels(space))
+        if name is not None and depth >= self._refuted.get(name, depth + 1):
+            tree = None
+        elif len(self.matrix) > max(_WIDE, 16 * space.bit_count()):
             part = LittlestoneSearch(self.matrix[_bits(space, len(self.matrix))])
-            tree = part._grow(part.everything, depth, points, deadline)
+            part._names, part._refuted = self._names, self._refuted
+            tree = part._try_splits(part.everything, depth, points, deadline, named)
         else:
-            tree = self._try_splits(space, depth, points, deadline)
+            tree = self._try_splits(space, depth, points, deadline, named)
+        self._make_room()
+        if tree is not None:
+            self._trees[space] = depth, tree
+        else:
+            self._too_deep[space] = depth
+            if name is not None:
+                self._refuted[name] = min(depth, self._refuted.get(name, depth))
+        return tree
+
+    def _make_room(self) -> None:
         if len(self._trees) + len(self._too_deep) + len(self._dimensions) > self._capacity:
             for memo in (self._trees, self._too_deep, self._dimensions):
                 memo.clear()
-        if tree is None:
-            self._too_deep[space] = depth
-        else:
-            self._trees[space] = depth, tree
-        return tree
+        if len(self._refuted) > _MAX_NAMES:
+            self._refuted.clear()
 
     def _try_splits(
-        self, space: int, depth: int, points: Sequence[int], deadline: Deadline
+        self, space: int, depth: int, points: Sequence[int], deadline: Deadline, named: bool
     ) -> Tree | None:
         """Try the most even splits first, and of each the smaller part, which fails sooner."""
         size, least, ones = space.bit_count(), 1 << depth - 1, self.ones
@@ -145,10 +184,10 @@ class LittlestoneSearch:
         for _, point, count in sorted(splits):
             parts = self.split(space, point)
             smaller = int(2 * count < size)
-            first = self._grow(parts[smaller], depth - 1, live, deadline)
+            first = self._grow(parts[smaller], depth - 1, live, deadline, named)
             if first is None:
                 continue
-            second = self._grow(parts[1 - smaller], depth - 1, live, deadline)
+            second = self._grow(parts[1 - smaller], depth - 1, live, deadline, named)
             if second is not None:
                 return (point, second, first) if smaller else (point, first, second)
         return None

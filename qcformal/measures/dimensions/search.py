@@ -1,7 +1,7 @@
 """The largest shattered set of a list of functions, by the compiled search or by SAT.
 
 Both ask, for one size after another, whether a set of that size is shattered. The compiled search
-gives the lexicographically first such set, however many threads share the work.
+starts from the lexicographically first such set, however many threads share the work.
 """
 
 import contextlib
@@ -23,19 +23,24 @@ from qcformal.measures.dimensions.symmetry import Symmetry
 BACKENDS = ("search", "sat")
 
 Finder: TypeAlias = Callable[[int, Deadline], list[int] | None]
-"""Gives a shattered set of a size, or `None` if there is none. Raises `TimedOut`."""
+"""Gives a shattered set of at least a size, or `None` if there is none. Raises `TimedOut`."""
 
-# Below this many functions × points, a kernel is quick enough without being compiled.
+# Below so many functions × points, a kernel is quick enough without being compiled; and below the
+# second figure it is better than waiting for the compiler under a time limit.
 _TINY = 1 << 10
+_SMALL = 1 << 16
 _POOL_BYTES = 5 << 29
 _MAX_WORKERS = 16
+_GREEDY_WORDS = 1 << 21
+_GREEDY_WIDTH = 16
 
 
 def runnable(kernel: Kernel, entries: int, deadline: Deadline) -> Callable[..., Any]:
     """The form of a kernel to use on this many functions × points."""
-    function = (
-        kernel.pick(2e-5 * entries, deadline) if entries < _TINY else kernel.compiled(deadline)
-    )
+    if entries < (_SMALL if deadline.limited else _TINY):
+        function = kernel.pick(2e-5 * entries, deadline)
+    else:
+        function = kernel.compiled(deadline)
 
     def call(*arguments: Any) -> Any:
         with np.errstate(over="ignore"):  # Hashes wrap around.
@@ -63,6 +68,7 @@ class Search:
         useful = _cores() if len(functions) >= 256 else 1
         self.workers = workers or max(1, min(useful, affordable))
         self._rarer: Indices | None = None
+        self._pools: list[Packed] = []
         self._tickets: dict[int, Indices] = {}
 
     def _rarer_label(self, deadline: Deadline) -> Indices:
@@ -89,9 +95,15 @@ class Search:
         cutoff, stop = np.array([1 << 62]), np.zeros(1, np.uint8)
         current = [tickets[i : i + 1].copy() for i in range(self.workers)]
 
-        def work(ticket: Indices) -> list[int] | None:
+        rows, words = self.functions.shape
+        if not self._pools or len(self._pools[0]) < (size - 2) * rows:
+            self._pools = [np.empty(((size + 1) * rows, words), np.uint64) for _ in current]
+        # A stopped worker may outlive this call, so only a call that ends hands its pools on.
+        pools, self._pools = self._pools, []
+
+        def work(ticket: Indices, pool: Packed) -> list[int] | None:
             chosen = np.zeros(size, np.int64)
-            status = run(*problem, fork, self.workers, ticket, cutoff, chosen, stop)
+            status = run(*problem, fork, self.workers, ticket, pool, cutoff, chosen, stop)
             if status == STOPPED:
                 raise TimedOut("the search was stopped")
             if status != FOUND:
@@ -100,11 +112,30 @@ class Search:
             return list(chosen.tolist())
 
         try:
-            jobs = [partial(work, ticket) for ticket in current]
+            jobs = [partial(work, *own) for own in zip(current, pools, strict=True)]
             found = run_stoppable(jobs, partial(stop.fill, 1), deadline)
         finally:
             tickets[:] = np.concatenate(current)
-        return min(filter(None, found), default=None)
+        self._pools = pools
+        first = min(filter(None, found), default=None)
+        return None if first is None else self._extended(first, deadline)
+
+    def _extended(self, shattered: list[int], deadline: Deadline) -> list[int]:
+        """The set with more points added greedily, which saves the searches for small sizes."""
+        rows = self.functions[: max(1, _GREEDY_WORDS // self.functions.shape[1])]
+        cells = labellings(rows, shattered)
+        while not deadline.expired():
+            seen = np.zeros((2, rows.shape[1], 1 << len(shattered)), np.uint64)
+            for w in range(min(rows.shape[1], _GREEDY_WIDTH)):
+                np.bitwise_or.at(seen[0, w], cells, rows[:, w])
+                np.bitwise_or.at(seen[1, w], cells, ~rows[:, w])
+            splitting = np.bitwise_and.reduce(seen, axis=(0, 2))
+            if not splitting.any():
+                break
+            point = int(unpack(splitting[None], self.points).argmax())
+            cells = 2 * cells + labellings(rows, [point])
+            shattered = sorted([*shattered, point])
+        return shattered
 
 
 def finder(backend: str, functions: Packed, points: int, symmetry: Symmetry) -> Finder:

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qcformal.classes.packed import Indices, Packed, cube, flip, keys, swap
+from qcformal.classes.packed import Bits, Indices, Packed, cube, flip, keys, pack, swap
 from qcformal.core.deadline import Deadline
 
 Move: TypeAlias = tuple[int, ...]
@@ -110,3 +110,28 @@ class Symmetry:
         # The sums are below 2^24, so they are exact in floats.
         images = (1 << orders).astype(np.float32) @ cube(n).T.astype(np.float32)
         return images.astype(np.int32)
+
+
+class PartialLabellings:
+    """Names a labelling of some points by one of its images under the symmetries of a class.
+
+    The image is chosen by a hash, so symmetric labellings almost always get the same name.
+    Labellings with the same name are always symmetric.
+    """
+
+    def __init__(self, matrix: Bits, deadline: Deadline) -> None:
+        points = matrix.shape[1]
+        symmetry = Symmetry.detect(points.bit_length() - 1, [MemberIndex(pack(matrix))], deadline)
+        if symmetry.order * points > _MAX_TABLE // 4:
+            symmetry = Symmetry(symmetry.negatable if points**2 <= _MAX_TABLE // 4 else ())
+        negations = np.unique(np.arange(points, dtype=np.int32) & symmetry.mask)
+        images = (symmetry.permutations(points).T[:, :, None] ^ negations).reshape(points, -1)
+        self._images = np.stack([2 * images, 2 * images + 1], axis=1).reshape(2 * points, -1)
+        hashes = np.random.default_rng(0).integers(1 << 32, size=2 * points, dtype=np.uint32)
+        self._hashes = hashes[self._images]
+
+    def name(self, labelled: Sequence[int]) -> bytes:
+        """The name of the labelling whose entries are 2 × point + label."""
+        rows = np.array(labelled, np.intp)
+        chosen = self._hashes[rows].sum(axis=0, dtype=np.uint32).argmin()
+        return np.sort(self._images[rows, chosen]).tobytes()

@@ -1,0 +1,86 @@
+"""Figures of dimension tables and of mistake trees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from qcformal.core.errors import InvalidType, LimitExceeded, shown
+from qcformal.measures.dimensions.table import Cell, DimensionTable, row_name
+from qcformal.plots.canvas import axes, plain
+
+_MAX_DEPTH = 5
+
+
+def plot_dimensions(table: DimensionTable, *, ax: Axes | None = None) -> Figure:
+    """A table as lines: one a class over the radius or m, or else one through the classes.
+
+    A cell that is only bounded has a hollow marker at its lower end, and a bar to its upper end.
+    """
+    if not isinstance(table, DimensionTable):
+        raise InvalidType(f"table must come from dimension_table, not {shown(table)}")
+    figure, ax = axes(ax, 7.2)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    if len(table.cells) > len(table.rows):
+        for row in table.rows:
+            _draw(ax, [cell.parameter or 0 for cell in row], row, plain(row_name(row)))
+        ax.set_xlabel("points m" if table.measure == "growth" else "Hamming radius ρ")
+    else:
+        _draw(ax, range(len(table.rows)), table.cells, None)
+        names = [plain(row_name(row)) for row in table.rows]
+        ax.set_xticks(range(len(names)), names, rotation=25, horizontalalignment="right")
+        if (parameter := table.cells[0].parameter) is not None:
+            ax.set_title(f"{'m' if table.measure == 'growth' else 'ρ'} = {parameter}")
+    if not table.exact:
+        ax.plot([], [], "o:", color="grey", markerfacecolor="white", label="only bounded")
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.set_ylabel(table.title)
+    ax.set_ylim(bottom=0)
+    return figure
+
+
+def _draw(ax: Axes, places: Sequence[int], cells: Sequence[Cell], label: str | None) -> None:
+    (line,) = ax.plot(places, [float(cell.bounds.lower) for cell in cells], "o-", label=label)
+    for place, cell in zip(places, cells, strict=True):
+        if not cell.bounds.exact:
+            lower, upper = float(cell.bounds.lower), float(cell.bounds.upper)
+            ax.plot([place, place], [lower, upper], "_:", color=line.get_color())
+            ax.plot(place, lower, "o", color=line.get_color(), markerfacecolor="white")
+
+
+def plot_mistake_tree(tree: Any, *, ax: Axes | None = None) -> Figure:
+    """The witness of `littlestone_dimension`, up to depth 5: points as bits, and member indices."""
+    about = getattr(tree, "graph", {})
+    if about.get("dimension") != "littlestone":
+        raise InvalidType(f"tree must be the witness of littlestone_dimension, not {shown(tree)}")
+    depth = about["depth"]
+    if depth > _MAX_DEPTH:
+        raise LimitExceeded(
+            f"the tree has depth {depth}, and the limit for a figure is {_MAX_DEPTH}"
+        )
+    figure, ax = axes(ax, max(4.0, 0.4 * 2**depth), 1.2 + 0.7 * depth)
+
+    def place(node: int) -> tuple[float, int]:
+        level = (node + 1).bit_length() - 1
+        return (node + 1.5) / 2**level - 1, -level
+
+    for parent, child, label in tree.edges(data="label"):
+        (x0, y0), (x1, y1) = place(parent), place(child)
+        name = f"label {label}" if parent == 0 else None
+        ax.plot([x0, x1], [y0, y1], "-" if label else "--", color="grey", label=name)
+    for node, data in tree.nodes(data=True):
+        inner = "point" in data
+        text = "".join(map(str, data["point"])) if inner else str(data["member"])
+        box = {"boxstyle": "round", "facecolor": "#dbe9f6" if inner else "white", "linewidth": 0.5}
+        ax.text(*place(node), text, ha="center", va="center", fontsize=8, bbox=box)
+    if depth:
+        ax.legend(frameon=False, loc="upper left")
+    ax.set(xlim=(0, 1), ylim=(-depth - 0.3, 0.3))
+    ax.set_title(plain(f"A mistake tree of {about['concepts'].name}; leaves are member indices"))
+    ax.title.set_fontsize(9)
+    ax.set_axis_off()
+    return figure
