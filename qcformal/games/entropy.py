@@ -54,8 +54,8 @@ class Inequality:
 class EntropyChain:
     """The proof of Theorem 4, followed on one tree. Floats are in bits, and for display.
 
-    `distribution[i]` is the probability that W is `leaves[i]`. `bound` is log₂(success / V(0)), from
-    the upper end of `blind_success`, which is V(0). `successful` says that success ≥ 1 − κ.
+    `distribution[i]` is the probability that W is `leaves[i]`. `bound` is log₂(success / V(0)),
+    from the upper end of `blind_success`, which is V(0). `successful` means success ≥ 1 − κ.
     """
 
     depth: int

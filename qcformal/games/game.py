@@ -232,8 +232,16 @@ class AttackGame(Value):
         return counts
 
     def _reach(self, table: NDArray[np.bool_]) -> NDArray[Any]:
-        reachable = [self._counts(table, x, ys).any(axis=1) for x, ys in enumerate(self.moves)]
-        reach: NDArray[Any] = self._mass[0] @ np.array(reachable)
+        """AR of each classifier. Eight of them share a byte, since a point may have many moves."""
+        counts = {
+            label: np.packbits(self._counts(table, [x], range(self.n)).T, axis=1).copy()
+            for label, x in dict(zip(self.truth, range(self.n), strict=True)).items()
+        }
+        reachable = [
+            np.bitwise_or.reduce(counts[label].take(targets, axis=0))
+            for label, targets in zip(self.truth, self.moves, strict=True)
+        ]
+        reach: NDArray[Any] = self._mass[0] @ np.unpackbits(reachable, axis=1, count=len(table))
         return reach
 
     def _scores(self, table: NDArray[np.bool_], perturbation: Sequence[int]) -> NDArray[Any]:

@@ -8,17 +8,19 @@ import math
 import threading
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.core.deadline import Deadline
 from qcformal.core.errors import TimedOut
-from qcformal.games.leaf_kernel import OPEN, WORD, explore
+from qcformal.games.leaf_kernel import GIVEN_UP, OPEN, REQUIRED, WORD, explore
+from qcformal.games.symmetry import Symmetry
 from qcformal.games.tables import Tables, to_members
 
 _MEMORY = 2**15  # Table entries in each of the two memories.
+_PATIENCE = 1000  # Nodes after which a leaf is hard.
 _YEAR = 365 * 86400.0
 
 
@@ -29,6 +31,16 @@ class Leaf:
     lower: int
     upper: int
     choice: NDArray[np.int64]
+
+
+class _Goal(NamedTuple):
+    """One search: it raises `best[0]`, and writes the options that reach it into `choice`."""
+
+    members: NDArray[np.bool_]
+    best: NDArray[Any]
+    choice: NDArray[np.int64]
+    enough: int
+    deadline: Deadline
 
 
 class _Memory:
@@ -61,6 +73,7 @@ class LeafSolver:
 
     def __init__(self, tables: Tables, deadline: Deadline) -> None:
         self.tables = tables
+        self.symmetry = Symmetry(tables, deadline.within(deadline.remaining() / 4))
         size, options = tables.size, len(tables.hits)
         words = -(-size // WORD)
         hits = np.zeros((options, words), dtype=np.int64)
@@ -70,18 +83,27 @@ class LeafSolver:
         self._compilable = object not in (tables.mass.dtype, tables.weight.dtype)
         self._kind: Any = np.int64 if self._compilable else object
         numbers = (a.astype(self._kind) for a in (tables.mass, tables.need, tables.weight))
-        self._game = (hits, tables.first, *numbers)
+        game = (hits, tables.first, *numbers)
         self._worth = np.array([w / tables.total for w in tables.weight.tolist()], dtype=float)
-        self._work = (
+        work = (
             np.zeros(words, dtype=np.int64),
             np.zeros((len(tables.movers), words), dtype=np.int64),
             *(np.zeros(size, dtype=self._kind) for _ in range(3)),
         )
         entries = int(np.count_nonzero(tables.hits))
-        self._shares = (
+        shares = (
             np.zeros(options + 1, dtype=np.int64),
             np.zeros(entries, dtype=np.int64),
             np.zeros(entries),
+        )
+        self._arrays = (game, self._worth, tables.total, work, shares)
+        # The interpreter reads Python's own numbers several times faster than numpy's.
+        self._plain = (
+            (hits.data, *(part.tolist() for part in game[1:])),
+            self._worth.astype(object),
+            tables.total,
+            tuple(part.astype(object) for part in work),
+            tuple(part.data for part in shares),
         )
         self._stack: Any = (
             np.zeros((16, size), dtype=np.uint8),
@@ -128,7 +150,7 @@ class LeafSolver:
             return
         best, choice = np.array([floor], dtype=self._kind), leaf.choice.copy()
         try:
-            if self._explore(members, best, choice, max(enough, floor + 1), nodes, deadline):
+            if self._explore(_Goal(members, best, choice, max(enough, floor + 1), deadline), nodes):
                 leaf.upper = int(best[0])
                 self._outside.add(~members, leaf.upper)
         finally:
@@ -136,18 +158,32 @@ class LeafSolver:
                 leaf.lower, leaf.choice = int(best[0]), choice
                 self._beaten.add(self.tables.beaten(choice), payload=choice)
 
-    def _explore(
-        self,
-        members: NDArray[np.bool_],
-        best: NDArray[Any],
-        choice: NDArray[np.int64],
-        enough: int,
-        nodes: float,
-        deadline: Deadline,
-    ) -> bool:
-        """Run the kernel in short bursts. True if it has shown that nothing beats `best`."""
+    def _explore(self, goal: _Goal, nodes: float) -> bool:
+        """Search a leaf. True if nothing beats `goal.best`.
+
+        A leaf that proves hard is split by orbits: either some classifier of an orbit is given up,
+        and by symmetry it may be the first, or the whole orbit is beaten.
+        """
+        pending = [goal.members.astype(np.uint8) * np.uint8(OPEN)]
+        if nodes < math.inf or len(self.symmetry.group) == 1:
+            return self._run(pending[0], goal, nodes)
+        patience = _PATIENCE
+        while pending and goal.best[0] < goal.enough:
+            if self._run(status := pending.pop(), goal, patience):
+                continue
+            patience = _PATIENCE // 20
+            if orbit := self.symmetry.largest_orbit(status, OPEN):
+                pending += [status, status.copy()]
+                pending[-1][orbit], pending[-2][orbit[0]] = REQUIRED, GIVEN_UP
+            elif not self._run(status, goal, math.inf):
+                return False
+        return not pending and bool(goal.best[0] < goal.enough)
+
+    def _run(self, start: NDArray[np.uint8], goal: _Goal, nodes: float) -> bool:
+        """Run the kernel from one node, in short bursts. True if it has exhausted that node."""
+        members, best, choice, enough, deadline = goal
         status, allowed, price = self._stack
-        status[0], allowed[0], price[0] = members * OPEN, 1, self._worth / 2
+        status[0], allowed[0], price[0] = start, 1, self._worth / 2
         top = 0
         while top >= 0 and best[0] < enough and nodes > 0:
             deadline.check()
@@ -160,7 +196,7 @@ class LeafSolver:
             burst = int(min(nodes, 4 if run is explore.python else self._batch, self._batch))
             started = time.thread_time()
             top, visited = run(
-                self._game, self._worth, self.tables.total, self._work, self._shares, self._stack,
+                *(self._plain if run is explore.python else self._arrays), self._stack,
                 top, members, best, choice, enough, burst, self._flag,
             )  # fmt: skip
             # A third of the time is reported, since loading numba takes longer than a small game.

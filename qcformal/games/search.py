@@ -15,8 +15,7 @@ from typing import TypeAlias
 from qcformal.core.deadline import Deadline
 from qcformal.games.leaves import Leaf, LeafSolver
 from qcformal.games.plan import Ask, Plan, Play
-from qcformal.games.symmetry import Permutation, Symmetry
-from qcformal.games.tables import Tables
+from qcformal.games.symmetry import Permutation
 
 QUICK = 30  # Nodes for a leaf whose value need not be the best.
 
@@ -79,11 +78,11 @@ Request: TypeAlias = tuple[Space, int, int, int]
 class Search:
     """The records of all version spaces met so far. A time-out leaves every record true."""
 
-    def __init__(self, tables: Tables, leaves: LeafSolver, symmetry: Symmetry) -> None:
-        self.tables, self.leaves, self.symmetry = tables, leaves, symmetry
+    def __init__(self, leaves: LeafSolver) -> None:
+        self.tables, self.leaves, self.symmetry = leaves.tables, leaves, leaves.symmetry
         self._records: dict[int, Space] = {}  # By representative.
         self._spaces: dict[int, Space] = {}  # By any set that was looked up.
-        self.root = self.space(tables.everyone)
+        self.root = self.space(self.tables.everyone)
         self._frontier: list[list[Space]] = []
         self._greedy: dict[int, tuple[int, Space, Space]] = {}
 

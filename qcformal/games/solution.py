@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class GameSolution:
     """Bounds on V(q) for every q and on the query complexity, with trees that reach them.
 
-    `curve` holds V(0), V(1), … as far as they were searched: to the first value of 1, unless a limit
-    came first. Each lower bound is the exact success of `tree_at(q)`.
+    `curve` holds V(0), V(1), … as far as they were searched: to the first value of 1, unless a
+    limit came first. Each lower bound is the exact success of `tree_at(q)`.
     """
 
     game: AttackGame
@@ -51,12 +51,12 @@ class GameSolution:
         return log2(1 - self.game.kappa) - log2(upper)
 
     def tree_at(self, q: int) -> "nx.DiGraph":
-        """The best known tree of depth at most q, as a new graph. It is optimal if V(q) is exact."""
+        """The best known tree of depth at most q, as a new graph: optimal if V(q) is exact."""
         return to_graph(self._plan(q))
 
     @property
     def tree(self) -> "nx.DiGraph":
-        """The tree for q = QC. After a time-out, the shallowest successful one, or else the best."""
+        """The tree for q = QC. After a time-out, the shallowest successful one, else the best."""
         return self.tree_at(int(self.query_complexity.upper))
 
     def queries_at(self, q: int) -> tuple[int, ...]:

@@ -5,9 +5,10 @@ turn. Every tree is scored again from the game's own tables before it counts.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
+from typing import TypeAlias
 
 from qcformal.core.deadline import Deadline
 from qcformal.core.errors import InternalError, TimedOut
@@ -20,9 +21,11 @@ from qcformal.games.leaves import Leaf, LeafSolver
 from qcformal.games.plan import Plan, Play, weight_beaten
 from qcformal.games.search import Search
 from qcformal.games.solution import GameSolution
-from qcformal.games.symmetry import Symmetry
 from qcformal.games.tables import Tables
 
+Solver: TypeAlias = Search | FixedQueries
+
+_BISECTIONS = 6
 _GRACE = 0.3  # Seconds after the deadline in which the latest tree may still be written out.
 
 
@@ -53,8 +56,10 @@ def solve_game(
     with progress_bar(flag(progress, "progress"), "Depths solved") as advance, suppress(TimedOut):
         tables = Tables(game, game, deadline)
         with LeafSolver(tables, deadline) as leaves:
-            search = Search(tables, leaves, Symmetry(tables, deadline))
-            run.solve(search if adaptive else FixedQueries(search), tables, curve, most, advance)
+            search = Search(leaves)
+            run.solve(
+                search if adaptive else FixedQueries(search), tables.free, curve, most, advance
+            )
     return run.solution(adaptive)
 
 
@@ -71,48 +76,72 @@ class _Run:
         self.identifying = min(game.n, len(game.classifiers) - 1)
 
     def solve(
-        self,
-        solver: Search | FixedQueries,
-        tables: Tables,
-        curve: bool,
-        most: int,
-        advance: Callable[[float], None],
+        self, solver: Solver, free: int, curve: bool, most: int, advance: Callable[[float], None]
     ) -> None:
+        """Do the work. `free` is the weight that always loses, which the solver leaves out."""
+        self._solver, self._free = solver, free
         last = self.scale if curve else self.goal
         for q in range(most + 1):
             solver.deepen(self.deadline)
-            self._collect(solver, tables, q)
+            self._collect(q)
             if self.lowers[q] >= last:
                 break
-        # Under a time limit, one hard depth must not starve the others, so a first round gives
-        # each a share of the time. What it proves is kept for the next.
-        rounds = [(True, 1 / 4), (False, 1 / 4)] if self.deadline.limited else []
-        for whole, share in [*rounds, (True, 1.0)]:
-            for q in range(len(self.plans)):
-                if q and self.lowers[q - 1] >= (last if whole else self.goal):
-                    break
-                goal = self.goal - tables.free
-                floor, enough = (0, tables.total) if whole and curve else (goal - 1, goal)
-                if not whole or self.lowers[q] < self.uppers[q]:
-                    allowed = self.deadline.within(self.deadline.remaining() * share)
-                    with suppress(TimedOut):
-                        solver.decide(q, floor, enough, allowed)
-                        advance(whole)
-                    self._collect(solver, tables, q)
-                    self.deadline.check()
+        threshold = (self.goal - 1, self.goal)
+        question = (0, self.scale) if curve else threshold
+        if self.deadline.limited:
+            # One hard depth must not starve the others, so each first gets a share of the time.
+            for q in self._depths(last):
+                self._decide(q, *question, share=1 / 4)
+            if curve:
+                for q in self._depths(self.goal):
+                    self._decide(q, *threshold, share=1 / 4)
+                for q in self._depths(last):
+                    self._bisect(q)
+        for q in self._depths(last):
+            self._decide(q, *question, share=1)
+            advance(1)
 
-    def _collect(self, solver: Search | FixedQueries, tables: Tables, q: int) -> None:
+    def _depths(self, last: int) -> Iterator[int]:
+        """0, 1, … up to the first depth at which a known tree reaches `last`."""
+        for q in range(len(self.plans)):
+            yield q
+            if self.lowers[q] >= last:
+                return
+
+    def _decide(self, q: int, floor: int, enough: int, *, share: float) -> bool:
+        """Put a question to the solver. False if its share of the time ran out."""
+        self.deadline.check()
+        allowed = self.deadline.within(self.deadline.remaining() * share)
+        try:
+            self._solver.decide(q, floor - self._free, enough - self._free, allowed)
+        except TimedOut:
+            self._collect(q)
+            return False
+        self._collect(q)
+        return True
+
+    def _bisect(self, q: int) -> None:
+        """Narrow a value that resists, since a value far from the truth is quick to refute."""
+        hard = 0
+        for _ in range(_BISECTIONS):
+            if (low := max(hard, self.lowers[q])) >= self.uppers[q]:
+                return
+            middle = (low + self.uppers[q]) // 2
+            if not self._decide(q, middle, middle + 1, share=1 / 16):
+                hard = middle + 1
+
+    def _collect(self, q: int) -> None:
         """Take over the solver's bounds for depth q, with its tree if that is better."""
         if q == len(self.plans):
             self.plans.append(self.plans[-1])
             self.lowers.append(self.lowers[-1])
             self.uppers.append(self.scale)
-        lower, upper = (tables.free + bound for bound in solver.bounds(q))
+        lower, upper = (self._free + bound for bound in self._solver.bounds(q))
         self.uppers[q] = min(self.uppers[q], upper)
         if lower > self.lowers[q]:
             late = Deadline()
             late.end = self.deadline.end + _GRACE
-            plan = solver.plan(q, late)
+            plan = self._solver.plan(q, late)
             if (value := weight_beaten(self.game, plan)) < lower:
                 raise InternalError(f"the tree for {q} queries wins less than the search claims")
             for deeper in range(q, len(self.plans)):

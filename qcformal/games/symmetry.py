@@ -83,6 +83,15 @@ class Symmetry:
         chosen = self.group[(self._ranks @ to_members(self._packed(space), size)).argmin()]
         return unpack[np.argsort(chosen)]
 
+    def largest_orbit(self, marks: NDArray[np.uint8], wanted: int) -> list[int]:
+        """Classifiers marked `wanted`, the first of which goes to each of the others under some
+        symmetry that keeps all marks."""
+        keeping = self.group[(marks[self.group] == marks).all(axis=1)]
+        fixes = np.where(marks == wanted, (keeping == self.identity).sum(axis=0), len(keeping))
+        if fixes[k := int(fixes.argmin())] == len(keeping):
+            return []
+        return [k, *sorted(set(keeping[:, k].tolist()) - {k})]
+
     def move_choice(self, choice: NDArray[np.int64], image: Permutation) -> NDArray[np.int64]:
         """The options that do against `image[k]` what `choice` does against k."""
         if (image == self.identity).all():
@@ -122,9 +131,9 @@ class Symmetry:
     def _holds(self, image: Permutation) -> bool:
         """The exact check."""
         self._spend()
-        tables = self.tables
+        tables, sides = self.tables, self._sides[:, np.argsort(image)]
         return (
-            all(self.move_split(split, image) in tables.splits for split in tables.splits)
+            all(to_mask(side) in tables.splits for side in sides ^ sides[:, :1])
             and bool((tables.weight[image] == tables.weight).all())
             and bool((tables.need[image] == tables.need).all())
             and Counter(kind for kind, _ in self._describe(image))

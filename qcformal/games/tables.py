@@ -12,7 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.core.deadline import Deadline
+from qcformal.core.errors import LimitExceeded
 from qcformal.games.game import AttackGame, integer_array
+
+_MOST_HITS = 2**26
 
 
 def to_mask(members: NDArray[np.bool_]) -> int:
@@ -64,6 +67,11 @@ class Tables:
                 self.targets += [targets[i] for i in useful]
                 hits.append(counts[useful])
                 first.append(len(self.targets))
+            if len(self.targets) * self.size > _MOST_HITS:
+                raise LimitExceeded(
+                    f"the game is too large to search: its {self.size:,} classifiers times its "
+                    f"useful moves exceed {_MOST_HITS:,}"
+                )
         self.first = np.array(first, dtype=np.int64)
         self.hits = np.concatenate(hits) if hits else np.zeros((0, self.size), dtype=np.bool_)
         self.mass: NDArray[Any] = game._mass[0][self.movers]

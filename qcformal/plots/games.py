@@ -34,7 +34,7 @@ class _Place(NamedTuple):
 
 
 def _chance(value: Number) -> str:
-    return text(value) if value.denominator < 10_000 else f"≈{float(value):.3g}"
+    return f"= {text(value)}" if value.denominator < 1000 else f"≈ {float(value):.4g}"
 
 
 def _moves(perturbation: list[int]) -> str:
@@ -75,8 +75,8 @@ def _box(tree: "nx.DiGraph", outcome: NodeOutcome, opened: bool) -> tuple[str, s
     """A node's kind and its label."""
     data, chance = tree.nodes[outcome.node], _chance(outcome.probability)
     if opened:
-        return "query", f"f({int(data['query'])})?\nP = {chance}"
-    figures = f"P = {chance}, wins {_chance(outcome.success)}"
+        return "query", f"f({int(data['query'])})?\nP {chance}"
+    figures = f"P {chance}, win {_chance(outcome.success)}"
     if tree.succ[outcome.node]:
         return "subtree", f"{figures}\nasks f({int(data['query'])}), …"
     kind = "always wins" if outcome.success == outcome.probability else "sometimes wins"
@@ -88,7 +88,7 @@ def adversary_tree(
 ) -> Figure:
     """Draw any legal tree from left to right, with its queries, answers and leaves.
 
-    P is the probability of reaching a node, and "wins" that of reaching it and winning. Beyond
+    P is the probability of reaching a node, and "win" that of reaching it and winning. Beyond
     `max_leaves`, the deepest subtrees are folded into one box each.
     """
     outcome = evaluate_tree(game, tree)
@@ -111,7 +111,7 @@ def adversary_tree(
             ax.text(bend + 0.1, end, answer, fontsize=8, ha="center", va="bottom")
     ax.set(xlim=(-0.1, max(columns, 5.5 / _COLUMN) - 0.1), ylim=(rows - 0.4, -0.6))
     ax.set_axis_off()
-    ax.set_title(f"Adversary of depth {outcome.depth}, with success {_chance(outcome.success)}")
+    ax.set_title(f"Adversary of depth {outcome.depth}, success {_chance(outcome.success)}")
     handles = [
         Patch(facecolor=colour, edgecolor="0.45", label=kind)
         for kind, colour in _COLOURS.items()
