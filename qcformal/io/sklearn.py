@@ -1,0 +1,187 @@
+"""Importing fitted scikit-learn classifiers.
+
+The imported model is the fitted parameters in exact arithmetic. A tree casts its input to float32
+before it compares, so each threshold becomes the point at which that cast starts to round past it.
+"""
+
+import copy
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from qcformal.core.errors import InvalidType, InvalidValue
+from qcformal.core.numbers import Number, exact, exact_vector, simplest
+from qcformal.models.imported import Forest, Imported, LinearClassifier
+
+_LINEAR = (
+    "LinearDiscriminantAnalysis",
+    "LinearSVC",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "PassiveAggressiveClassifier",
+    "Perceptron",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
+    "SGDClassifier",
+)
+_TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier")
+_FORESTS = ("ExtraTreesClassifier", "RandomForestClassifier")
+_SCALERS = ("MinMaxScaler", "StandardScaler")
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def from_sklearn(estimator: Any) -> Imported:
+    """The exact model of a fitted linear classifier, decision tree, random forest or extra trees.
+
+    A pipeline may have `StandardScaler` and `MinMaxScaler` in front; balls are then in raw units.
+    The model keeps a copy of the estimator for `answer.replays`, so a later refit changes nothing.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> model = from_sklearn(DecisionTreeClassifier().fit([[0], [1]], ["low", "high"]))
+    >>> model([0.5]), model([0.75])
+    ('low', 'high')
+    """
+    *scalers, last = _checked_steps(estimator)
+    first = [*scalers, last][0]
+    n = last.n_features_in_ if _name(last) not in _LINEAR else np.shape(last.coef_)[-1]
+    scale, offset = _scaling(scalers, n)
+    names = getattr(first, "feature_names_in_", None)
+    model: Imported
+    if _name(last) in _LINEAR:
+        sparse = hasattr(last.coef_, "toarray")
+        weights = np.atleast_2d(last.coef_.toarray() if sparse else last.coef_)
+        biases = np.broadcast_to(last.intercept_, len(weights))
+        model = LinearClassifier(
+            weights, biases, last.classes_, scale=scale, offset=offset, feature_names=names
+        )
+    else:
+        members = last.estimators_ if _name(last) in _FORESTS else [last]
+        trees = [_nodes(member.tree_, scale, offset) for member in members]
+        model = Forest(n, trees, last.classes_, feature_names=names)
+    return model.replayed_by(_snapshot(estimator))
+
+
+def _name(step: object) -> str:
+    """The name of one of scikit-learn's own classes. A subclass may predict otherwise."""
+    kind = type(step)
+    ours = kind.__module__.partition(".")[0] == "sklearn"
+    return kind.__name__ if ours else f"{kind.__module__}.{kind.__name__}"
+
+
+def _steps(estimator: Any) -> Iterator[Any]:
+    if _name(estimator) != "Pipeline":
+        yield estimator
+        return
+    for _, step in estimator.steps:
+        if step is not None and not (isinstance(step, str) and step == "passthrough"):
+            yield from _steps(step)
+
+
+def _checked_steps(estimator: Any) -> list[Any]:
+    *scalers, last = steps = list(_steps(estimator)) or [estimator]
+    known = (*_LINEAR, *_TREES, *_FORESTS)
+    if _name(last) not in known:
+        hint = "; pass its best_estimator_" if hasattr(last, "best_estimator_") else ""
+        raise InvalidType(
+            f"cannot import a {_name(last).removeprefix('builtins.')}{hint}. The classifiers that "
+            f"can be imported are {', '.join(known)}"
+        )
+    for scaler in scalers:
+        if _name(scaler) not in _SCALERS:
+            raise InvalidType(
+                f"cannot import a pipeline with a {_name(scaler)}; only "
+                f"{' and '.join(_SCALERS)} may stand before the classifier"
+            )
+        if getattr(scaler, "clip", False):
+            raise InvalidValue(
+                "cannot import a MinMaxScaler with clip=True; set clip=False, and bound the "
+                "features with qc.Domain(lower=, upper=)"
+            )
+    for step in steps:
+        needs = ("scale_",) if step is not last else ("classes_", _parameters(last))
+        if not all(hasattr(step, attribute) for attribute in needs):
+            raise InvalidValue(f"the {_name(step)} is not fitted; call fit first")
+    targets = getattr(getattr(last, "_label_binarizer", None), "y_type_", "")
+    if getattr(last, "n_outputs_", 1) != 1 or targets.startswith("multilabel"):
+        raise InvalidValue(f"cannot import a {_name(last)} with several outputs; it must have one")
+    return steps
+
+
+def _parameters(classifier: Any) -> str:
+    name = _name(classifier)
+    return "coef_" if name in _LINEAR else "tree_" if name in _TREES else "estimators_"
+
+
+def _scaling(scalers: list[Any], n: int) -> tuple[list[Number], list[Number]]:
+    """The scalers as one map of each feature: z ↦ scale·z + offset."""
+    scale: list[Number] = [1] * n
+    offset: list[Number] = [0] * n
+    for scaler in scalers:
+
+        def fitted(name: str, used: bool = True, default: int = 0, scaler: Any = scaler) -> Any:
+            where = f"the {_name(scaler)}'s {name}"
+            values = exact_vector(getattr(scaler, name), where) if used else (default,) * n
+            if len(values) != n or (name == "scale_" and min(values) <= 0):
+                kind = "positive numbers" if name == "scale_" else "numbers"
+                raise InvalidValue(f"{where} must be {n} {kind}, one for each feature")
+            return values
+
+        if _name(scaler) == "MinMaxScaler":
+            factors, shifts = fitted("scale_"), fitted("min_")
+        else:
+            factors = [1 / Fraction(s) for s in fitted("scale_", scaler.with_std, 1)]
+            means = fitted("mean_", scaler.with_mean)
+            shifts = [-mean * factor for mean, factor in zip(means, factors, strict=True)]
+        scale = [simplest(s * factor) for s, factor in zip(scale, factors, strict=True)]
+        offset = [simplest(o * f + s) for o, f, s in zip(offset, factors, shifts, strict=True)]
+    return scale, offset
+
+
+@lru_cache(maxsize=2**12)
+def _cast_boundary(threshold: float) -> tuple[Number, bool]:
+    """(t, strict) such that float32(z) ≤ threshold exactly where z ≤ t, or z < t if strict."""
+    below = np.float32(threshold)
+    if float(below) > threshold:
+        below = np.nextafter(below, np.float32(-math.inf))
+    above = np.nextafter(below, np.float32(math.inf))
+    # The midpoint itself rounds to the neighbour whose last bit is 0.
+    return exact((float(below) + float(above)) / 2), bool(below.view(np.uint32) & 1)
+
+
+def _nodes(tree: Any, scale: list[Number], offset: list[Number]) -> list[Any]:
+    """A fitted tree's nodes in preorder, with thresholds in raw units."""
+    left, right = tree.children_left.tolist(), tree.children_right.tolist()
+    features, thresholds = tree.feature.tolist(), tree.threshold.tolist()
+    values = tree.value[:, 0]
+    nodes: list[Any] = []
+    pending: list[tuple[int, dict[str, Any] | None]] = [(0, None)]
+    while pending:
+        node, parent = pending.pop()
+        if parent is not None:
+            parent["right"] = len(nodes)
+        # A split that only sends missing values aside has an infinite threshold.
+        while left[node] >= 0 and abs(thresholds[node]) >= _LARGEST_FLOAT32:
+            node = left[node] if thresholds[node] > 0 else right[node]
+        if left[node] < 0:
+            nodes.append(values[node].tolist())
+            continue
+        feature = features[node]
+        threshold, strict = _cast_boundary(thresholds[node])
+        if scale[feature] != 1 or offset[feature]:
+            threshold = Fraction(threshold - offset[feature]) / scale[feature]
+        nodes.append({"feature": feature, "threshold": threshold, "strict": strict})
+        pending += [(right[node], nodes[-1]), (left[node], None)]
+    return nodes
+
+
+def _snapshot(estimator: Any) -> Any:
+    """A copy that predicts silently, and sums its trees in one fixed order."""
+    snapshot = copy.deepcopy(estimator)
+    for step in _steps(snapshot):
+        if _name(step) in _FORESTS:
+            step.n_jobs, step.verbose = None, 0
+    return snapshot

@@ -1,0 +1,171 @@
+"""What imported models share: each label has a score, and the first best score wins."""
+
+import math
+import warnings
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.formula import FALSE, Formula, all_of, any_of
+from qcformal.core.numbers import Number, items
+from qcformal.core.points import Floats, Point, PointLike, Vector, bit_array, read_vector
+from qcformal.models.base import Label, Model
+
+
+class Imported(Model):
+    """The base of `LinearClassifier` and `Forest`."""
+
+    boolean = False
+    imported = True
+    has_margin = True
+    _estimator: Any = None
+
+    def _describe(self, n: int, labels: object, feature_names: object) -> None:
+        self._set(n=n, labels=_labels(labels), feature_names=_names(feature_names, n))
+
+    def replayed_by(self, estimator: Any) -> Self:
+        """An equal model that replays through `estimator.predict`. It must never be refitted."""
+        twin = type(self).__new__(type(self))
+        twin._set(**{**vars(self), "_estimator": estimator})
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "n": self.n, "_estimator": self._estimator}
+
+    def scores(self, x: PointLike) -> tuple[Number, ...]:
+        """The exact score of each label at x: a decision value, or a mean probability."""
+        return tuple(self.scores_at(read_vector(x, self.n)))
+
+    def scores_at(self, point: Vector) -> Sequence[Number]:
+        """`scores` at one of the engine's points."""
+        raise NotImplementedError
+
+    def _estimates(self, point: Vector) -> tuple[list[float], float]:
+        """The scores in floats, and a bound on the error of a difference between two."""
+        raise NotImplementedError
+
+    def _row_estimates(self, rows: Floats) -> tuple[Floats, float]:
+        """`_estimates` for each row of a 0/1 matrix."""
+        raise NotImplementedError
+
+    def lead(self, first: int, second: int, margin: Number, strict: bool) -> Formula:
+        """Where the first score, less the second, is at least `margin`, or above it if strict."""
+        raise NotImplementedError
+
+    def _position_exactly(self, point: Vector) -> int:
+        scores = self.scores_at(point)
+        return scores.index(max(scores))
+
+    def label_vector(self, point: Vector) -> Label:
+        scores, error = self._estimates(point)
+        ranked = sorted(scores)
+        if len(ranked) == 1 or ranked[-1] - ranked[-2] > error:
+            return self.labels[scores.index(ranked[-1])]
+        return self.labels[self._position_exactly(point)]
+
+    def _vector(self, point: Point) -> Vector:
+        if isinstance(point, Vector):
+            return point
+        return Vector(bit_array(point, self.n).astype(np.float64))
+
+    def label_bits(self, point: int) -> Label:
+        return self.label_vector(self._vector(point))
+
+    def label_rows(self, rows: NDArray[np.uint8]) -> NDArray[np.integer[Any]]:
+        floats = rows.astype(np.float64)
+        scores, error = self._row_estimates(floats)
+        positions: NDArray[np.intp] = scores.argmax(axis=1)
+        close = scores >= scores.max(axis=1, keepdims=True) - 2 * error
+        for index in np.flatnonzero(close.sum(axis=1) > 1):
+            positions[index] = self._position_exactly(Vector(floats[index]))
+        return positions
+
+    def decisive_at(self, point: Point, margin: Number) -> bool:
+        if len(self.labels) == 1:
+            return True
+        vector = self._vector(point)
+        estimates, error = self._estimates(vector)
+        second, best = sorted(estimates)[-2:]
+        if best - second - 2 * error > margin:
+            return True
+        runner_up, winner = sorted(self.scores_at(vector))[-2:]
+        return winner - runner_up >= margin
+
+    def winning(self, position: int, margin: Number) -> Formula:
+        """Where the label at this position wins, by at least the margin."""
+        return all_of(
+            self.lead(position, other, margin, other < position and not margin)
+            for other in range(len(self.labels))
+            if other != position
+        )
+
+    @cached_property
+    def _regions(self) -> dict[int, Formula]:
+        return {}
+
+    def region(self, label: Label) -> Formula:
+        if label not in self.labels:
+            return FALSE
+        position = self.labels.index(label)
+        if position not in self._regions:
+            self._regions[position] = self.winning(position, 0)
+        return self._regions[position]
+
+    @cached_property
+    def formula(self) -> Formula:
+        return self.region(1)
+
+    def decisive(self, margin: Number) -> Formula:
+        return any_of(self.winning(position, margin) for position in range(len(self.labels)))
+
+    def replay(self, point: Vector) -> Label | None:
+        if self._estimator is None:
+            return None
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # An array has no feature names.
+            try:
+                return _plain(self._estimator.predict(point.floats[None].copy())[0])
+            except ValueError:  # Trees refuse a point beyond float32. NaN equals no label.
+                return math.nan
+
+    def _naming(self) -> dict[str, Any]:
+        """The labels and the feature names as JSON values."""
+        for label in self.labels:
+            if not isinstance(label, str | int | float):
+                raise InvalidType(
+                    f"the label {shown(label)} cannot be saved: JSON holds text and numbers only"
+                )
+        labels = [int(y) if isinstance(y, float) and y.is_integer() else y for y in self.labels]
+        names = {"feature_names": list(self.feature_names)} if self.feature_names else {}
+        return {"labels": labels, **names}
+
+
+def _plain(label: Any) -> Label:
+    """A label without numpy's types. A JSON decimal, read exactly, was a float."""
+    if isinstance(label, np.generic):
+        return label.item()
+    return float(label) if isinstance(label, Fraction) else label
+
+
+def _labels(values: object) -> tuple[Label, ...]:
+    labels = tuple(map(_plain, items(values, "labels")))
+    for label in labels:
+        if label is None or not isinstance(label, Hashable) or label != label:
+            raise InvalidValue(f"a label must be text or a number, not {shown(label)}")
+    if not labels or len(set(labels)) != len(labels):
+        raise InvalidValue(f"labels must be distinct, and at least one, not {shown(labels)}")
+    return labels
+
+
+def _names(values: object, n: int) -> tuple[str, ...] | None:
+    if values is None:
+        return None
+    names = items(values, "feature_names")
+    if not all(isinstance(name, str) for name in names) or not len(set(names)) == len(names) == n:
+        raise InvalidValue(f"feature_names must be {n} distinct strings, not {shown(names)}")
+    return tuple(map(str, names))
