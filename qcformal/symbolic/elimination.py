@@ -46,7 +46,7 @@ def eliminate(
     """
     formula = syntax.checked_formula(formula)
     variables = syntax.checked_symbols(variables)
-    syntax.check_quantifiable(variables)
+    syntax.check_real(variables)
     assuming = syntax.checked_condition(assuming, variables, "assuming")
     limit = seconds(timeout)
     deadline = Deadline(limit)

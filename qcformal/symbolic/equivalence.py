@@ -66,7 +66,6 @@ def check_equivalence(
     """
     formula = syntax.checked_formula(formula)
     variables = syntax.checked_symbols(variables)
-    syntax.check_quantifiable(variables)
     result = syntax.checked_condition(result, variables, "result")
     assuming = syntax.checked_condition(assuming, variables, "assuming")
     deadline = Deadline(timeout)
@@ -85,6 +84,7 @@ def compare(
     """`check_equivalence` on checked arguments, with a prover that several checks can share."""
     mentioned = formula.free_symbols | result.free_symbols | assuming.free_symbols
     parameters = syntax.ordered(mentioned - set(variables))
+    syntax.check_real([*parameters, *variables])
     names = smt_names([*parameters, *variables])
     free = [names[symbol] for symbol in parameters]
     writer = ToSmt(names)

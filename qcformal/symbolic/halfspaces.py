@@ -49,8 +49,8 @@ class RobustLoss(Value):
         norm = one_of(norm, "norm", ("l1", "l2", "linf"))
         if n > MAX_DIMENSION.get(norm, n):
             raise LimitExceeded(
-                f"n is {n:,}, but the formula under {norm} has a case for each edge of the ball and "
-                f"is limited to n ≤ {MAX_DIMENSION[norm]}; under l2 there is no limit"
+                f"n is {n:,}, but the formula under {norm} has a case for each edge of the "
+                f"ball and is limited to n ≤ {MAX_DIMENSION[norm]}; under l2 there is no limit"
             )
         pair = tuple(flag(value, "each entry of strict") for value in items(strict, "strict"))
         if len(pair) != 2:
@@ -119,6 +119,8 @@ class RobustLoss(Value):
     @cached_property
     def degree(self) -> int:
         """The largest total degree of a relation in `a`, `b` and `x`. The radius is a constant."""
+        if self.n == 1:  # On a line, the highest terms can cancel.
+            return counting.degree(self.formula, self.a + self.b + self.x)
         weights = dict.fromkeys((ALPHA, BETA, A, B, G), 2)
         if not self._is_gram:
             weights |= dict.fromkeys(self.a + self.b, 1)

@@ -64,6 +64,7 @@ def to_smtlib(formula: Any) -> str:
     """
     formula = syntax.checked_formula(formula)
     symbols = syntax.ordered(formula.free_symbols)
+    syntax.check_real(symbols)
     names = smt_names(symbols)
     write = ToSmt(names).formula
     claims = [write(part) for part in (*syntax.declared_signs(symbols), formula)]

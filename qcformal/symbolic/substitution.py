@@ -65,7 +65,7 @@ def exists(formula: Formula, variables: Sequence[int], facts: Facts, algebra: Al
         return simplify(
             both(*free, exists(both(*bound), variables, known, algebra)), facts, algebra
         )
-    # Substituting a quadratic's root raises the other degrees, so one order may work and not another.
+    # Substituting a quadratic's root raises the other degrees, so the order of variables matters.
     failures = []
     for variable in sorted(variables, key=lambda v: _cost(formula, v)):
         try:

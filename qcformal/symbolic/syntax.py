@@ -179,8 +179,8 @@ def declared_signs(symbols: Iterable[Any]) -> list[Any]:
     ]
 
 
-def check_quantifiable(variables: Iterable[Any]) -> None:
-    """Refuse a variable that is declared to range over something other than an interval."""
+def check_real(variables: Iterable[Any]) -> None:
+    """Refuse a variable that is declared to range over less than the reals of some signs."""
     for variable in variables:
         kinds = ("integer", "rational", "algebraic", "even", "odd", "prime", "composite")
         narrowed = any(getattr(variable, f"is_{kind}") is True for kind in kinds)
@@ -188,7 +188,7 @@ def check_quantifiable(variables: Iterable[Any]) -> None:
             not variable.is_zero and (narrowed or variable.is_integer is False)
         ):
             raise InvalidValue(
-                f"variables range over the reals, but {shown(variable)} is declared otherwise; "
+                f"{shown(variable)} must range over the reals, but is declared otherwise; "
                 "declare it with at most real=True and a sign"
             )
 
