@@ -1,0 +1,162 @@
+"""The constant-in-the-ball risk, P[some z in B_ρ(x) has h(z) ≠ c(x)].
+
+Among the centres that the target labels y, it is the robust risk of h against the constant y.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import Deadline, seconds
+from qcformal.core.errors import TimedOut
+from qcformal.core.formula import FALSE, TRUE, Formula
+from qcformal.core.numbers import Number, simplest
+from qcformal.core.points import Vector
+from qcformal.core.progress import progress_bar
+from qcformal.core.results import Bounds
+from qcformal.engine.problem import Problem, make_problem
+from qcformal.engine.procedure import OPEN
+from qcformal.geometry.balls import Ball
+from qcformal.geometry.distributions import Distribution, Finite, Product
+from qcformal.geometry.domain import Domain
+from qcformal.measures.risks.counting import ConjunctionRisks
+from qcformal.measures.risks.cube import Cube, packed
+from qcformal.measures.risks.exact import exact_source
+from qcformal.measures.risks.points import Ladder, weigh
+from qcformal.models import Conjunction, Halfspace, Label, Model
+
+
+def constant_in_ball_risk(
+    hypothesis: Model,
+    target: Model,
+    ball: Ball,
+    distribution: Distribution,
+    *,
+    timeout: float | None = None,
+    point_timeout: float | None = None,
+    domain: Domain | None = None,
+    progress: bool = False,
+) -> Bounds:
+    """The probability that the hypothesis leaves the centre's true label somewhere in the ball.
+
+    Unlike `robust_risk`, it can be positive for the target itself. The options are the same.
+
+    >>> import qcformal as qc
+    >>> c = qc.parse("x0 & x1")
+    >>> constant_in_ball_risk(c, c, qc.Hamming(1), qc.Uniform(2))
+    Bounds(3/4, 3/4)
+    """
+    deadline = Deadline(timeout)
+    each = seconds(point_timeout, "point_timeout")
+    problem = make_problem(hypothesis, target, ball, domain)
+    source = exact_source(distribution, problem)
+    if isinstance(source, Finite):
+        with progress_bar(progress, "Points", len(source.points)) as advance:
+            return _on_points(problem, source, domain, each, deadline, advance)
+    if domain is None and isinstance(hypothesis, Conjunction) and isinstance(target, Conjunction):
+        with suppress(TimedOut):
+            risk = _by_counting(hypothesis, target, int(ball.size), source, deadline)
+            return Bounds(risk, risk)
+        return Bounds(0, 1)
+    return _by_dilation(problem, Cube(problem, source, deadline))
+
+
+def _by_counting(
+    h: Conjunction, c: Conjunction, radius: int, distribution: Product, deadline: Deadline
+) -> Number:
+    def near(label: int, probabilities: list[Number]) -> Number:
+        """The probability that h gives this label somewhere in the ball."""
+        counter = ConjunctionRisks(probabilities, radius, deadline)
+        return next(counter.risks(h, _constant_conjunction(c.n, 1 - label), [radius]))
+
+    plain = list(distribution.probabilities)
+    false = _constant_conjunction(c.n, 0)
+    positive = next(ConjunctionRisks(plain, 0, deadline).risks(c, false, [0]))
+    given = plain.copy()  # The distribution, given that the target is true.
+    for value, indices in enumerate((c.negative, c.positive)):
+        for index in indices:
+            given[index] = value
+    return simplest(near(1, plain) + positive * (near(0, given) - near(1, given)))
+
+
+def _by_dilation(problem: Problem, cube: Cube) -> Bounds:
+    lost: Number = 0
+    kept: Number = 0
+    radius = min(int(problem.ball.size), problem.n)
+    with suppress(TimedOut):
+        ours, theirs = cube.labels(problem.hypothesis), cube.labels(problem.target)
+        for position, differs in enumerate(problem.labels_differ().T):
+            centres, wrong = packed(theirs == position), cube.allowed(packed(differs[ours]))
+            near = deque(islice(cube.dilations(wrong), radius + 1), maxlen=1).pop()
+            lost += cube.mass(centres & near)
+            kept += cube.mass(centres & ~near)
+    return Bounds(simplest(lost), simplest(1 - kept))
+
+
+def _on_points(
+    problem: Problem,
+    distribution: Finite,
+    domain: Domain | None,
+    point_timeout: float,
+    deadline: Deadline,
+    advance: Callable[[float], None],
+) -> Bounds:
+    h, c, ball = problem[:3]
+    rows = problem.read_centres(distribution.points)
+    groups: dict[Label, list[int]] = {}
+    labelling = deadline.within(deadline.remaining() / 2)
+    for index in range(len(rows)):
+        if labelling.expired():
+            break
+        x = rows[index]
+        label = c.label_bits(x) if isinstance(x, int) else c.label_vector(x)
+        groups.setdefault(label, []).append(index)
+    codes = np.full((1, len(rows)), OPEN, dtype=np.int8)
+    for label, members in groups.items():
+        against = problem._replace(target=_constant(h, label))
+        ladder = Ladder(against, [ball], domain and _by_position(domain, problem), point_timeout)
+        codes[:, members] = ladder.climb_all(distribution.points[members], deadline, advance)
+    return weigh(codes, distribution)[0]
+
+
+def _by_position(domain: Domain, problem: Problem) -> Domain:
+    """The domain without names, which a constant model would not know."""
+    limits = domain.bind(problem.n, problem.feature_names)
+    return Domain(**{name: getattr(limits, name) for name in Domain._fields})
+
+
+def _constant_conjunction(n: int, label: int) -> Conjunction:
+    return Conjunction(n) if label else Conjunction(n, [0], [0])
+
+
+def _constant(like: Model, label: Label) -> Model:
+    """A constant of a kind that has a fast procedure against `like`, if there is one."""
+    if label not in (0, 1):
+        return _Constant(like.n, label)
+    if like.boolean:
+        return _constant_conjunction(like.n, label)
+    return Halfspace([0] * like.n, 1 if label else -1)
+
+
+class _Constant(Model):
+    _fields = ("n", "labels")
+    boolean = False
+
+    def __init__(self, n: int, label: Label) -> None:
+        self._set(n=n, labels=(label,))
+
+    def region(self, label: Label) -> Formula:
+        return TRUE if label == self.labels[0] else FALSE
+
+    def label_bits(self, point: int) -> Label:
+        return self.labels[0]
+
+    def label_vector(self, point: Vector) -> Label:
+        return self.labels[0]
+
+    def label_rows(self, rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        return np.zeros(len(rows), dtype=np.uint8)

@@ -1,0 +1,107 @@
+"""The robust risk from a sample. Each centre is decided exactly, so sampling is the only error."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from qcformal.core.deadline import Deadline, seconds
+from qcformal.core.numbers import NumberLike, integer, probability
+from qcformal.core.progress import progress_bar
+from qcformal.core.results import Estimate, clopper_pearson
+from qcformal.engine.problem import make_problem
+from qcformal.engine.procedure import AGREE, DISAGREE
+from qcformal.geometry.balls import Ball, check_ball
+from qcformal.geometry.distributions import Distribution, check_distribution
+from qcformal.geometry.domain import Domain
+from qcformal.measures.risks.curve import RiskCurve, check_balls
+from qcformal.measures.risks.points import Ladder
+from qcformal.models import Model, check_model
+
+
+def estimate_robust_risk(
+    hypothesis: Model,
+    target: Model,
+    ball: Ball,
+    distribution: Distribution,
+    *,
+    samples: int = 10_000,
+    confidence: NumberLike = 0.95,
+    seed: int = 0,
+    timeout: float | None = None,
+    point_timeout: float | None = None,
+    domain: Domain | None = None,
+    margin: NumberLike = 0,
+    progress: bool = False,
+) -> Estimate:
+    """A Clopper–Pearson interval for `robust_risk`, for any models, ball and distribution.
+
+    A centre that is undecided after `point_timeout` seconds, or not reached within `timeout`,
+    counts as agreeing for the lower end and as disagreeing for the upper end.
+
+    >>> import qcformal as qc
+    >>> h, c = qc.Conjunction(6, [3, 4, 5]), qc.Conjunction(6, [0, 1, 2])
+    >>> estimate = estimate_robust_risk(h, c, qc.Hamming(1), qc.Uniform(6), confidence="0.999")
+    >>> estimate.lower < 3 / 4 < estimate.upper
+    True
+    """
+    return estimate_robust_risk_curve(
+        hypothesis,
+        target,
+        [check_ball(ball)],
+        distribution,
+        samples=samples,
+        confidence=confidence,
+        seed=seed,
+        timeout=timeout,
+        point_timeout=point_timeout,
+        domain=domain,
+        margin=margin,
+        progress=progress,
+    )[0]
+
+
+def estimate_robust_risk_curve(
+    hypothesis: Model,
+    target: Model,
+    balls: Iterable[Ball] | None,
+    distribution: Distribution,
+    *,
+    samples: int = 10_000,
+    confidence: NumberLike = 0.95,
+    seed: int = 0,
+    timeout: float | None = None,
+    point_timeout: float | None = None,
+    domain: Domain | None = None,
+    margin: NumberLike = 0,
+    progress: bool = False,
+) -> RiskCurve[Estimate]:
+    """`estimate_robust_risk` for several balls of one metric, from one sample.
+
+    The confidence holds for each ball alone, not for the whole curve at once.
+    """
+    deadline = Deadline(timeout)
+    listed = check_balls(balls, check_model(target, "the target").n)
+    problem = make_problem(hypothesis, target, listed[0], domain, margin)
+    check_distribution(distribution, problem.n)
+    samples, seed = integer(samples, "samples", least=1), integer(seed, "seed")
+    level = float(probability(confidence, "confidence", strict=True))
+    ladder = Ladder(problem, listed, domain, seconds(point_timeout, "point_timeout"))
+    generator = np.random.default_rng(seed)
+    hits, misses = np.zeros((2, len(ladder.sizes)), dtype=np.int64)
+    step = max(1, min(4096, 2**22 // problem.n))
+    with progress_bar(progress, "Samples", samples) as advance:
+        for start in range(0, samples, step):
+            if deadline.expired():
+                break
+            points = distribution.sample(min(step, samples - start), generator)
+            codes = ladder.climb(points, deadline)
+            hits += (codes == DISAGREE).sum(axis=1)
+            misses += (codes == AGREE).sum(axis=1)
+            advance(len(points))
+    by_size = {
+        size: clopper_pearson(
+            hit, samples, unknown=samples - hit - miss, confidence=level, seed=seed
+        )
+        for size, hit, miss in zip(ladder.sizes, hits.tolist(), misses.tolist(), strict=True)
+    }
+    return RiskCurve(listed, tuple(by_size[ball.size] for ball in listed))
