@@ -70,24 +70,27 @@ class Linear(Model):
     has_margin = True
     bias: Number
     strict: bool
-    float_weights: Floats | None = None
-    """The weights, if they were given as exact floats. Fractions are then made only on demand."""
+    float_weights: Floats | None
+    """The weights, if floats hold them exactly. Fractions are then made only on demand."""
 
     def __init__(self, weights: PointLike, bias: NumberLike, strict: bool = False) -> None:
         floats = exact_floats(weights)
-        if floats is not None and floats.ndim == 1 and math.isfinite(np.vdot(floats, floats)):
-            floats.flags.writeable = False
-            self._set(float_weights=floats, n=len(floats))
-        else:
-            numbers = exact_vector(weights, "weights")
-            self._set(weights=numbers, n=len(numbers))
-        if self.n == 0:
+        if floats is None or floats.ndim != 1 or not math.isfinite(np.vdot(floats, floats)):
+            vector = Vector.of(exact_vector(weights, "weights"))
+            tame = vector.is_float and math.isfinite(np.vdot(vector.floats, vector.floats))
+            floats = vector.floats if tame else None
+            self._set(weights=vector.exact)
+        n = len(self.weights if floats is None else floats)
+        if n == 0:
             raise InvalidValue("weights must have at least one entry")
-        dimension(self.n)
-        self._set(bias=exact(bias, "bias"), strict=flag(strict, "strict"))
+        if floats is not None:
+            floats.flags.writeable = False
+        bias, strict = exact(bias, "bias"), flag(strict, "strict")
+        self._set(n=dimension(n), float_weights=floats, bias=bias, strict=strict)
 
-    def __setstate__(self, state: Mapping[str, Any]) -> None:
-        self._set(**state, n=len(state["weights"]))
+    def __reduce__(self) -> tuple[Any, ...]:
+        weights = self.weights if self.float_weights is None else self.float_weights
+        return type(self), (weights, self.bias, self.strict)
 
     @cached_property
     def weights(self) -> tuple[Number, ...]:
@@ -105,7 +108,7 @@ class Linear(Model):
 
     @cached_property
     def rounded(self) -> Rounded:
-        """The float form for filters. It depends on the weights' values only, not their types."""
+        """The float form for filters."""
         if self.float_weights is None:
             largest = max(map(abs, self.weights))
             exponent = largest.denominator.bit_length() - largest.numerator.bit_length() - 1
@@ -167,6 +170,12 @@ class Linear(Model):
         return Or((above, linear([-weight for weight in self.weights], -self.bias - margin)))
 
     def decisive_at(self, point: Point, margin: Number) -> bool:
+        if isinstance(point, Vector) and point.norm != math.inf:
+            weights, bias, exponent, norm, unit = self.rounded
+            level = scaled_float(margin, exponent)
+            gap = abs(float(weights.dot(point.floats)) + bias) - level
+            if abs(gap) > unit * (norm * point.norm + abs(bias) + level) + UNDERFLOW:
+                return gap > 0
         return abs(self.score_at(point)) >= margin
 
     def _tabulate(self) -> NDArray[np.uint8]:

@@ -106,8 +106,8 @@ class LEQ:
                 self._limits = {names: self._domain.bind(self._target.n, names)}
             limits = self._limits[names]
         problem = Problem(hypothesis, self._target, self._ball, limits, self._margin)
-        self._decider = Decider(problem, self._backend)
-        return self._decider
+        decider = self._decider = Decider(problem, self._backend)
+        return decider
 
     def __call__(self, hypothesis: Model, x: PointLike) -> Answer:
         """Compare the hypothesis with the target on the ball around x."""

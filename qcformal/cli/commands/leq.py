@@ -1,0 +1,102 @@
+"""`qcformal leq`: one local equivalence query."""
+
+from typing import Annotated, Any
+
+import typer
+
+from qcformal.cli import arguments as shared
+from qcformal.cli.output import Exit, JsonOption, SeedOption, TimeoutOption, print_json
+from qcformal.core.errors import InvalidValue
+from qcformal.core.numbers import brief, to_json
+from qcformal.core.results import Verdict
+from qcformal.engine.problem import Problem
+from qcformal.oracles.answers import Answer, query_of
+from qcformal.oracles.equivalence import leq
+
+_STATUS = {Verdict.AGREE: Exit.DONE, Verdict.DISAGREE: Exit.DISAGREE, Verdict.UNKNOWN: Exit.UNKNOWN}
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command("leq", context_settings=shared.EXPRESSION_SETTINGS)(command)
+
+
+def command(
+    hypothesis: shared.HypothesisArgument,
+    target: shared.TargetArgument,
+    at: Annotated[str, typer.Option(metavar="X", help="The centre: 0.5,2 or, as bits, 1011.")],
+    hamming: shared.HammingOption = None,
+    l1: shared.L1Option = None,
+    l2: shared.L2Option = None,
+    linf: shared.LinfOption = None,
+    n: shared.DimensionOption = None,
+    choose: Annotated[str, typer.Option(help="any, nearest or random.")] = "any",
+    backend: Annotated[str, typer.Option(help="auto, enumerate, sat, smt or qe.")] = "auto",
+    margin: shared.MarginOption = "0",
+    seed: SeedOption = 0,
+    timeout: TimeoutOption = None,
+    trust_pickle: shared.TrustPickleOption = False,
+    json: JsonOption = False,
+) -> Exit:
+    """Decide whether two classifiers agree on a whole ball around a point.
+
+    Example: qcformal leq "x0 & x1" "x0 & x1 & x2" --at 1000 --hamming 1
+    """
+    ball = shared.read_ball(hamming, l1, l2, linf)
+    centre = shared.read_point(at, ball)
+    if n is not None and n != len(centre):
+        raise InvalidValue(f"--at has {len(centre)} coordinates, but --n is {n}")
+    h, c = shared.read_models([hypothesis, target], len(centre), trust_pickle=trust_pickle)
+    answer = leq(
+        h,
+        c,
+        centre,
+        ball,
+        choose=choose,
+        backend=backend,
+        seed=seed,
+        timeout=timeout,
+        margin=margin,
+    )
+    query = query_of(answer)
+    assert query is not None
+    if json:
+        print_json(_document(answer, query[0]))
+    else:
+        print("\n".join(_describe(answer, query[0])))
+    return _STATUS[answer.verdict]
+
+
+def _document(answer: Answer, problem: Problem) -> dict[str, Any]:
+    point = answer.counterexample
+    return {
+        "verdict": answer.verdict,
+        "counterexample": None if point is None else [to_json(value) for value in point],
+        "label": answer.label,
+        "hypothesis_label": None if point is None else problem.hypothesis(point),
+        "replays": answer.replays,
+    }
+
+
+def _describe(answer: Answer, problem: Problem) -> list[str]:
+    point, centre, ball = answer.counterexample, answer.centre, problem.ball
+    if answer.verdict is Verdict.UNKNOWN:
+        return ["unknown: the search gave up, so nothing is proved"]
+    if point is None or centre is None:
+        where = " wherever the target clears the margin" if problem.margin else ""
+        return [f"agree: the models give the same label within {ball}{where}"]
+    moved = [
+        row for row in zip(problem.feature_names, centre, point, strict=True) if row[1] != row[2]
+    ]
+    changes = ", ".join(f"{name}: {brief(old)} → {brief(new)}" for name, old, new in moved)
+    exact = ("" if ball.on_cube else ",").join(str(to_json(value)) for value in point)
+    lines = [
+        f"disagree: the models differ within {ball}",
+        f"  counterexample  {exact}",
+        f"  {'flipped' if ball.on_cube else 'moved':14}  {changes or 'nothing: it is the centre'}",
+        f"  hypothesis      {problem.hypothesis(point)}",
+        f"  target          {answer.label}",
+    ]
+    if answer.replays is not None:
+        lines.append(f"  replays         {'yes' if answer.replays else 'no'}")
+    return lines

@@ -1,0 +1,158 @@
+"""Two grids laid out for the search, with the means to run it briefly or to the end."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import Deadline, run_stoppable
+from qcformal.core.numbers import Number
+from qcformal.core.points import mask_of
+from qcformal.engine.procedure import AGREE, OPEN
+from qcformal.engine.thresholds import search
+from qcformal.engine.thresholds.grid import BITS, Grid
+from qcformal.engine.thresholds.middle import Middle, sweep
+
+T = TypeVar("T")
+
+QUICK = 2**14
+"""Steps of depth-first search that a centre gets before stronger means are weighed."""
+
+_TOPS_CELLS = 2**20
+_RUNNING = np.zeros(1, dtype=np.uint8)
+_STEP_SECONDS = 1e-6  # Interpreted.
+
+
+class _Spaces(threading.local):
+    """Each thread's workspaces, which only grow: arrays for compiled code, and lists."""
+
+    def __init__(self) -> None:
+        self.arrays: tuple[Any, Any, int, int] = None, None, 0, 0
+        self.lists: tuple[Any, Any, int, int] = None, None, 0, 0
+
+
+_spaces = _Spaces()
+
+
+class Pair:
+    """A `wide` pair has integers of any size, and is always interpreted.
+
+    With `tight`, the bounds are raised by the rounding error, so every solution is a true one.
+    """
+
+    def __init__(
+        self, h: Grid, c: Grid, radius: int, margin: Number, *, wide: bool, tight: bool = False
+    ) -> None:
+        self.n = n = len(h.units)
+        self.radius, self.wide = radius, wide
+        self.width = 8 * ((n + 63) >> 6)
+        self.cost = 1e-4 + 1e-6 * n
+        """Roughly the seconds that one centre takes interpreted."""
+        depth = max(1, min(radius, _TOPS_CELLS // n))
+        self._row, self._tops = n + 8, 2 * (n + 1) * (depth + 1)
+        needs = [h.need(1, 0), c.need(-1, margin), h.need(-1, 0), c.need(1, margin)]
+        doubts = [2 * h.error, 2 * c.error]
+        if tight:
+            needs, doubts = [need + doubts[k & 1] for k, need in enumerate(needs)], [0, 0]
+        if wide:
+            self.lists = [h.units, c.units, h.order, c.order, [n, radius, depth, 0, 0, 0, *needs]]
+            return
+        beyond = (n + 2) << BITS  # No sum comes near this, so a bound may be cut back to it.
+        if not -beyond < min(needs) <= max(needs) < beyond:
+            needs = [max(-beyond, min(need, beyond)) for need in needs]
+        self._table = table = np.empty((5, max(n, search.TABLE_WIDTH)), dtype=np.int64)
+        table[:4, :n] = h.units, c.units, h.order, c.order
+        table[4, : search.TABLE_WIDTH] = n, radius, depth, search.multiplier_cap(n), *doubts, *needs
+
+    @cached_property
+    def lists(self) -> list[list[int]]:
+        """The table for interpreted code."""
+        return list(self._table.tolist())
+
+    def form(self, cost: float, deadline: Deadline) -> Callable[..., int]:
+        """The search, compiled if this pair allows it and the work is worth it."""
+        return search.decide.python if self.wide else search.decide.pick(cost, deadline)
+
+    def _space(self, compiled: bool) -> tuple[Any, Any, int, int]:
+        space = _spaces.arrays if compiled else _spaces.lists
+        if space[2] < self._row or space[3] < self._tops:
+            row, tops = max(space[2], self._row), max(space[3], self._tops)
+            if compiled:
+                work = np.empty((search.WORK_ROWS, row), dtype=np.int64)
+                space = _spaces.arrays = work, np.empty(tops, dtype=np.int64), row, tops
+            else:
+                rows = [[0] * row for _ in range(search.WORK_ROWS)]
+                space = _spaces.lists = rows, [0] * tops, row, tops
+        return space
+
+    def run(
+        self,
+        decide: Callable[..., int],
+        data: bytes,
+        start: int,
+        stop: int,
+        sides: int,
+        budget: int = QUICK,
+        flag: NDArray[np.uint8] = _RUNNING,
+    ) -> bytearray:
+        """Call a form of the search: the packed flips of the last solution, then the codes."""
+        compiled = decide is search.decide.native
+        work, tops, _, _ = self._space(compiled)
+        out = bytearray(self.width + stop - start)
+        table = self._table if compiled else self.lists
+        decide(data, start, stop, sides, table, work, tops, out, budget, flag)
+        return out
+
+    def attempt(self, data: bytes, sides: int, deadline: Deadline) -> tuple[int, int]:
+        """A quick search at one centre: its code, and the flips if it found a solution."""
+        out = self.run(self.form(self.cost, deadline), data, 0, 1, sides)
+        return out.pop(), int.from_bytes(out, "little")
+
+    def solve(self, data: bytes, side: int, deadline: Deadline) -> int | None:
+        """The flips of a solution in one direction, or `None`, however long that takes."""
+        budget = 1024
+        while True:
+            deadline.check()
+            decide = self.form(self.cost + budget * _STEP_SECONDS, deadline)
+            out, rest = self._search(decide, data, side, budget, deadline)
+            code = out.pop()
+            if code != OPEN:
+                return None if code == AGREE else int.from_bytes(out, "little")
+            middle = Middle(*rest[1:], self.radius)
+            if middle.fits and middle.sets <= 64 * budget:
+                found = self._meet(middle, deadline)
+                return None if found is None else mask_of([rest[0][j] for j in found])
+            # The same budgets in the same order, compiled or not, give the same solution.
+            budget = min(8 * budget, 2**62)
+
+    def _search(
+        self, decide: Callable[..., int], data: bytes, side: int, budget: int, deadline: Deadline
+    ) -> tuple[bytearray, tuple[list[int], list[int], list[int], int, int]]:
+        """The search's output, and if it is unfinished the items, gains and needs that are left."""
+        compiled = decide is search.decide.native
+
+        def job(flag: NDArray[np.uint8]) -> Any:
+            out = self.run(decide, data, 0, 1, side, budget, flag)
+            if out[-1] != OPEN:
+                return out, None
+            work = self._space(compiled)[0]
+            rows = search.KEPT, search.KEPT_A, search.KEPT_B
+            columns = [list(map(int, work[row][: work[search.LEFT][0]])) for row in rows]
+            return out, (*columns, int(work[search.REST_A][0]), int(work[search.REST_B][0]))
+
+        return _guarded(job, budget > (2**22 if compiled else QUICK), deadline)  # type: ignore[no-any-return]
+
+    def _meet(self, middle: Middle, deadline: Deadline) -> list[int] | None:
+        run = sweep.python if middle.wide else sweep.pick(middle.sets * _STEP_SECONDS, deadline)
+        return _guarded(lambda flag: middle.solve(run, flag), middle.sets > 2**16, deadline)
+
+
+def _guarded(job: Callable[[NDArray[np.uint8]], T], long: bool, deadline: Deadline) -> T:
+    """Run a short job here, and a long one where the deadline and Ctrl-C can stop it."""
+    if not long:
+        return job(_RUNNING)
+    flag = np.zeros(1, dtype=np.uint8)
+    return run_stoppable([lambda: job(flag)], lambda: flag.fill(1), deadline)[0]

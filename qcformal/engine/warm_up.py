@@ -1,0 +1,28 @@
+"""Compiling ahead of need."""
+
+import importlib
+import pkgutil
+
+from qcformal import engine
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import TimedOut
+from qcformal.core.jit import KERNELS
+
+
+def warm_up(*, timeout: float | None = None) -> None:
+    """Compile the oracle's kernels now, or load them from the cache, so no later query waits.
+
+    This is never required: a kernel is interpreted until it has enough work, and gives the same
+    answers either way. If `timeout` passes first, compilation goes on in the background.
+    """
+    deadline = Deadline(timeout)
+    for module in pkgutil.iter_modules(engine.__path__):
+        if module.ispkg:  # Only the procedures that are packages have kernels.
+            importlib.import_module(f"{engine.__name__}.{module.name}")
+    parts = tuple(f"qcformal.{part}." for part in ("core", "models", "engine"))
+    for kernel in list(KERNELS):
+        if kernel.python.__module__.startswith(parts):
+            try:
+                kernel.compiled(deadline)
+            except TimedOut:
+                return
