@@ -6,8 +6,8 @@ the projection p is inside, or if p is on the sphere and in the cell. Otherwise 
 the cell away are forbidden together, and tangents tighten the polytope. There are finitely many
 cells, and finitely many values of the integer coordinates in a ball, so the search ends.
 
-The polytope is Σ tᵢ + rest ≤ radius², where tangents bound tᵢ below by dᵢ², and `rest` by the sum of
-the other squares. A coordinate has its own tᵢ if it is whole or has a cut to itself, as in a tree.
+The polytope is Σ tᵢ + rest ≤ radius², where tangents bound tᵢ below by dᵢ², and `rest` by the sum
+of the other squares. A coordinate has its own tᵢ if it is whole or has its own cut, as in a tree.
 """
 
 import math
@@ -27,6 +27,8 @@ _TANGENT_BITS = 64
 
 class L2Search(RealSearch):
     """Sizes are squares of radii."""
+
+    _polytope = False
 
     def measure(self, offset: Sparse) -> Number:
         numerators, scale = clear_denominators(list(offset.values()))

@@ -26,6 +26,9 @@ def cut_literal(cut: int, holds: bool) -> str:
 class RealSearch:
     """Finds points of a formula near a centre. A subclass supplies the norm."""
 
+    _polytope = True
+    """Whether z3 sees the ball itself, so that what the ball implies can be left out."""
+
     def __init__(self, space: Arrangement, deadline: Deadline) -> None:
         self.space = space
         self._integer = set(space.integer)
@@ -86,14 +89,15 @@ class RealSearch:
         for k, (cut, level) in enumerate(zip(self.space.cuts, view.levels, strict=True)):
             deadline.check()
             j = cut.direction
-            if size is not None and self._beyond(level, self._duals[j], size):
+            settled = size is not None and self._beyond(level, self._duals[j], size)
+            if settled:
                 session.add(f"(assert {cut_literal(k, level < 0)})")
-            else:
+            if not (settled and self._polytope):
                 comparison = _comparison(f"y{j}", level, cut.strict, self._whole[j])
                 session.add(f"(assert (= c{k} {comparison}))")
         for wall in view.bounds:
             [(index, sign)] = wall.row.weights.items()
-            if size is None or not self._beyond(wall.row.bound, 1, size):
+            if size is None or not (self._polytope and self._beyond(wall.row.bound, 1, size)):
                 session.add(self._at_least(index, sign, wall.row.bound))
         if size is not None:
             session.add(*self._ball(size, strict))
