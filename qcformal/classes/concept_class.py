@@ -63,7 +63,7 @@ class ConceptClass(Value):
     def from_table(cls, rows: object, *, name: str = "table") -> "ConceptClass":
         """The class of these truth tables. Column j is the point whose x_i is bit i of j.
 
-        A row is a sequence of 0 and 1, or a string such as `"0110"`. Of equal rows, the first stays.
+        A row is a sequence of 0 and 1, or a string such as `"0110"`. Repeats are dropped.
         """
         matrix = _read_rows(rows)
         n = matrix.shape[1].bit_length() - 1

@@ -27,6 +27,16 @@ def unpack(tables: Packed, columns: int) -> Bits:
     return np.unpackbits(octets, axis=1, count=columns, bitorder="little")
 
 
+def pack_columns(matrix: Bits) -> Packed:
+    """`pack(matrix.T)`, several times faster because it packs before it transposes."""
+    octets = np.zeros((8 * -(-len(matrix) // 64), matrix.shape[1]), np.uint8)
+    for bit in range(8):
+        rows = matrix[bit::8]
+        octets[: len(rows)] |= rows * np.uint8(1 << bit)
+    by_word = octets.reshape(-1, 8, matrix.shape[1]).transpose(0, 2, 1).copy().view("<u8")
+    return by_word[:, :, 0].T.copy()
+
+
 def cube(n: int) -> Bits:
     """The points of {0,1}^n, one a row, in the order of a truth table's columns."""
     return (np.arange(1 << n)[:, None] >> np.arange(n) & 1).astype(np.uint8)
@@ -56,7 +66,9 @@ def swap(tables: Packed, first: int, second: int) -> Packed:
     """Each function with two inputs exchanged."""
     points = np.arange(64 * tables.shape[1])
     moved = pack((points >> first ^ points >> second)[None] & 1)
-    return tables & ~moved | flip(flip(tables, first), second) & moved
+    swapped = flip(flip(tables, first), second) & moved
+    swapped |= tables & ~moved
+    return swapped
 
 
 def dilate(tables: Packed, n: int, radius: int) -> Packed:

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from qcformal.classes import families
 from qcformal.classes.concept_class import ConceptClass
@@ -28,7 +29,7 @@ def read_class(path: PathLike) -> ConceptClass:
     """A JSON list of truth tables or of models, or a text file with one truth table a line."""
     name = Path(path).name
     is_json = name.lower().endswith(".json")
-    rows = read_json(path) if is_json else _read_lines(path)
+    rows: Any = read_json(path) if is_json else _read_lines(path)
     try:
         if not isinstance(rows, list):
             raise InvalidValue(f"expected a list of truth tables or of models, not {shown(rows)}")

@@ -6,7 +6,7 @@ import pytest
 
 import qcformal as qc
 from qcformal.classes.families import _count_decision_lists
-from qcformal.classes.packed import cube, dilate, flip, pack, swap, unpack
+from qcformal.classes.packed import cube, dilate, flip, pack, pack_columns, swap, unpack
 from qcformal.classes.thresholds import _distinct, _vectors_within
 
 FAMILIES = ["conjunctions", "monotone_conjunctions", "parities", "decision_lists", "ltfs"]
@@ -51,6 +51,7 @@ def test_operations_on_packed_tables(n):
         assert (unpack(flip(pack(rows), i), 1 << n) == rows[:, x ^ 1 << i]).all()
         exchanged = x ^ (x >> i ^ x >> j) % 2 * (1 << i | 1 << j)
         assert (swap(pack(rows), i, j) == pack(rows[:, exchanged])).all()
+    assert (pack_columns(rows.T) == pack(rows)).all()
     near = np.bitwise_count(x[:, None] ^ x) <= 2
     assert (dilate(pack(rows), n, 2) == pack(rows.astype(int) @ near > 0)).all()
 

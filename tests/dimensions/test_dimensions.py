@@ -77,7 +77,8 @@ def test_points_in_several_words(seed):
     rows = (random.random((400, 14)) < [0.12, 0.25][seed % 2]).astype(np.uint8)
     wide = np.zeros((400, 256), np.uint8)
     wide[:, random.choice(256, 14, replace=False)] = rows
-    assert qc.vc_dimension(table(wide)).value == plain.vc(rows)
+    find, size = search.Search(table(wide).packed, 256, Symmetry()), plain.vc(rows)
+    assert plain.patterns(wide, find(size, NEVER)) == 2**size and find(size + 1, NEVER) is None
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -109,6 +110,17 @@ def test_exactly_the_least_set_of_each_orbit_is_kept(symmetry):
         least = {min(map(tuple, np.sort(maps[:, s]).tolist())) for s in sets}
         assert {chosen for chosen, _ in kept} == least
         level_sets = kept
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_search_needs_no_greedy_start(seed):
+    concepts = table(
+        plain.symmetric_rows(seed, 4, 3) if seed % 2 else plain.random_rows(seed, 4, 99)
+    )
+    symmetry = Symmetry.detect(4, [MemberIndex(concepts.packed)], NEVER)
+    find, size = search.Search(concepts.packed, 16, symmetry, 2), plain.vc(concepts.matrix)
+    assert all(find(smaller, NEVER) for smaller in range(1, size + 1))
+    assert find(size + 1, NEVER) is None
 
 
 def test_symmetry_is_detected_and_not_assumed():
@@ -174,7 +186,7 @@ def test_giving_up_at_any_call_only_widens_the_bounds(monkeypatch, allowed):
 def test_a_loss_class_too_large_gives_an_error_or_bounds(monkeypatch):
     monkeypatch.setattr(losses, "MAX_WORDS", 40)
     concepts = qc.classes.conjunctions(4)
-    with pytest.raises(qc.LimitExceeded, match="6,724 pairs.*limit of 40"):
+    with pytest.raises(qc.LimitExceeded, match=r"6,724 pairs.*limit of 40"):
         qc.robust_vc_dimension(concepts, qc.Hamming(0))
     bounds = qc.robust_vc_dimension(concepts, qc.Hamming(0), timeout=100)
     assert 0 < bounds.lower < 7 <= bounds.upper

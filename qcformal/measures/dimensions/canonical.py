@@ -1,8 +1,9 @@
 """Visiting one set of points from each symmetry orbit: the lexicographically least.
 
-Dropping the last point of a least set s_0 < … < s_k leaves a least set, so a search that adds points
-in increasing order may skip all others. Let G_j be the maps that fix s_0, …, s_(j−1). If a map sends
-j points of the set onto those, and G_j can send a further point below s_j, the set is not least.
+Dropping the last point of a least set s_0 < … < s_k leaves a least set, so a search that adds
+points in increasing order may skip all others. Let G_j be the maps that fix s_0, …, s_(j−1). If a
+map sends j points of the set onto those, and G_j can send a further point below s_j, the set is not
+least.
 
 A `chain` holds, for each level j: the permutations in G_j and their number, the least image of each
 point under G_j, and a permutation that gives it. Negations matter at level 0 only, where they clear

@@ -126,8 +126,8 @@ def _split(
             slot = f * MIX >> shift
             j = slots[slot]
             written = (base <= j) & (j < low) | (high <= j) & (j < top)
-            new = 1 - np.int64(written & (pool[np.uint64(j), 0] == f))
-            side = np.int64(f & own != 0)
+            new = 0 if written & (pool[np.uint64(j), 0] == f) else 1
+            side = 1 if f & own else 0
             place = high - 1 if side else low
             pool[np.uint64(place), 0] = f
             slots[slot] = place if new else j
@@ -147,8 +147,8 @@ def _split(
             repeat = repeat and pool[j, w] == pool[place, w]
         if not repeat:
             slots[digest >> shift] = place
-            high -= np.int64(value)
-            low += 1 - np.int64(value)
+            high -= 1 if value else 0
+            low += 0 if value else 1
     return low - base, top - high
 
 

@@ -1,8 +1,8 @@
 """The growth function: the most labellings that a class gives to any m points.
 
 A greedy choice of points starts a branch and bound. With r points still to choose, a cell of
-functions that agree so far gives no more labellings than it has functions, nor than the Sauer–Shelah
-bound C(r, 0) + … + C(r, d), where d is the VC dimension.
+functions that agree so far gives no more labellings than it has functions, nor than the
+Sauer–Shelah bound C(r, 0) + … + C(r, d), where d is the VC dimension.
 """
 
 import contextlib
@@ -14,7 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.classes.concept_class import ConceptClass, as_class
-from qcformal.classes.packed import Bits, Indices, first_occurrences, pack, unpack
+from qcformal.classes.packed import (
+    Bits,
+    Indices,
+    Packed,
+    first_occurrences,
+    pack,
+    pack_columns,
+    unpack,
+)
 from qcformal.core.deadline import Deadline, run_stoppable
 from qcformal.core.errors import TimedOut
 from qcformal.core.jit import bare_helper, kernel, stopped
@@ -106,7 +114,8 @@ def _greedy(concepts: ConceptClass, start: Sequence[int], m: int, deadline: Dead
     while len(chosen) < m and not deadline.expired():
         _, cells, sizes = np.unique(cells, return_inverse=True, return_counts=True)
         rows, starts = tables[np.argsort(cells)], np.cumsum(sizes) - sizes
-        split = np.bitwise_or.reduceat(rows, starts) & ~np.bitwise_and.reduceat(rows, starts)
+        split: Packed = np.bitwise_or.reduceat(rows, starts)
+        split &= ~np.bitwise_and.reduceat(rows, starts)
         gains = unpack(split[sizes > 1], 1 << concepts.n).sum(axis=0, dtype=np.int32)
         if not gains.any():
             break
@@ -167,6 +176,7 @@ def _search(
         _improve, len(concepts) * math.comb(points, min(len(best), 4, points // 2)), deadline
     )
     stop = np.zeros(1, np.uint8)
-    problem = concepts.matrix.T.copy(), symmetry.permutations(points), symmetry.mask
+    columns = unpack(pack_columns(concepts.matrix), len(concepts))
+    problem = columns, symmetry.permutations(points), symmetry.mask
     job = partial(run, *problem, sauer, record, best, stop)
     return bool(run_stoppable([job], partial(stop.fill, 1), deadline)[0])

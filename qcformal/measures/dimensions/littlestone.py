@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from qcformal.classes.concept_class import ConceptClass, as_class
-from qcformal.classes.packed import Bits, cube, keys, pack
+from qcformal.classes.packed import Bits, cube, keys, pack, pack_columns
 from qcformal.core.deadline import NEVER, Deadline
 from qcformal.core.errors import InternalError, TimedOut
 from qcformal.core.results import Bounds
@@ -58,9 +58,9 @@ class LittlestoneSearch:
     """
 
     def __init__(self, matrix: Bits, points: Iterable[int] | None = None) -> None:
-        self.matrix = matrix
+        self.matrix = matrix = np.asarray(matrix, np.uint8)
         self.everything = (1 << len(matrix)) - 1
-        columns = np.packbits(matrix.T, axis=1, bitorder="little")
+        columns = pack_columns(matrix)
         self.ones = [int.from_bytes(column.tobytes(), "little") for column in columns]
         allowed = range(matrix.shape[1]) if points is None else sorted(set(map(int, points)))
         # Of the points that split the class alike, one is enough.

@@ -122,4 +122,5 @@ class LossClass:
         """The losses in the order of their hashes, in which a scan soon meets all kinds of them."""
         if not self._count:
             return self.functions
-        return self._store.take(self._slots[self._slots != 0] - 1, axis=0)
+        mixed: Packed = self._store.take(self._slots[self._slots != 0] - 1, axis=0)
+        return mixed

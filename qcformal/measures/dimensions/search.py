@@ -118,24 +118,25 @@ class Search:
             tickets[:] = np.concatenate(current)
         self._pools = pools
         first = min(filter(None, found), default=None)
-        return None if first is None else self._extended(first, deadline)
+        return None if first is None else extended(self.functions, self.points, first, deadline)
 
-    def _extended(self, shattered: list[int], deadline: Deadline) -> list[int]:
-        """The set with more points added greedily, which saves the searches for small sizes."""
-        rows = self.functions[: max(1, _GREEDY_WORDS // self.functions.shape[1])]
-        cells = labellings(rows, shattered)
-        while not deadline.expired():
-            seen = np.zeros((2, rows.shape[1], 1 << len(shattered)), np.uint64)
-            for w in range(min(rows.shape[1], _GREEDY_WIDTH)):
-                np.bitwise_or.at(seen[0, w], cells, rows[:, w])
-                np.bitwise_or.at(seen[1, w], cells, ~rows[:, w])
-            splitting = np.bitwise_and.reduce(seen, axis=(0, 2))
-            if not splitting.any():
-                break
-            point = int(unpack(splitting[None], self.points).argmax())
-            cells = 2 * cells + labellings(rows, [point])
-            shattered = sorted([*shattered, point])
-        return shattered
+
+def extended(functions: Packed, points: int, shattered: list[int], deadline: Deadline) -> list[int]:
+    """The set with more points added greedily, which saves the searches for small sizes."""
+    rows = functions[: max(1, _GREEDY_WORDS // functions.shape[1])]
+    cells = labellings(rows, shattered)
+    while not deadline.expired():
+        seen = np.zeros((2, rows.shape[1], 1 << len(shattered)), np.uint64)
+        for w in range(min(rows.shape[1], _GREEDY_WIDTH)):
+            np.bitwise_or.at(seen[0, w], cells, rows[:, w])
+            np.bitwise_or.at(seen[1, w], cells, ~rows[:, w])
+        splitting = np.bitwise_and.reduce(seen, axis=(0, 2))
+        if not splitting.any():
+            break
+        point = int(unpack(splitting[None], points).argmax())
+        cells = 2 * cells + labellings(rows, [point])
+        shattered = sorted([*shattered, point])
+    return shattered
 
 
 def finder(backend: str, functions: Packed, points: int, symmetry: Symmetry) -> Finder:

@@ -5,14 +5,14 @@ import contextlib
 import numpy as np
 
 from qcformal.classes.concept_class import ConceptClass, as_class
-from qcformal.classes.packed import first_occurrences, pack
+from qcformal.classes.packed import Packed, first_occurrences, pack_columns
 from qcformal.core.deadline import Deadline
 from qcformal.core.errors import InvalidType, InvalidValue, LimitExceeded, TimedOut, shown
 from qcformal.core.numbers import one_of
 from qcformal.core.results import Bounds
 from qcformal.geometry.balls import Hamming
 from qcformal.measures.dimensions.losses import LossClass
-from qcformal.measures.dimensions.search import BACKENDS, Progress, finder, realisers
+from qcformal.measures.dimensions.search import BACKENDS, Progress, extended, finder, realisers
 from qcformal.measures.dimensions.symmetry import MemberIndex, Symmetry
 from qcformal.measures.dimensions.witnesses import (
     DualShatteredSet,
@@ -30,6 +30,12 @@ def _counting_bound(functions: int, points: int) -> int:
     return min(functions.bit_length() - 1, points)
 
 
+def _start(backend: str, functions: Packed, points: int, deadline: Deadline) -> Progress:
+    """The bounds before any search. SAT takes no hint from the greedy choice."""
+    greedy = extended(functions, points, [], deadline) if backend == "search" else []
+    return Progress(greedy, _counting_bound(len(functions), points))
+
+
 def _symmetry(backend: str, n: int, classes: list[MemberIndex], deadline: Deadline) -> Symmetry:
     """SAT uses none, so that it is a second opinion on the symmetries too."""
     return Symmetry.detect(n, classes, deadline) if backend == "search" else Symmetry()
@@ -38,7 +44,9 @@ def _symmetry(backend: str, n: int, classes: list[MemberIndex], deadline: Deadli
 def largest_shattered(concepts: ConceptClass, backend: str, deadline: Deadline) -> Progress:
     """As much of the VC dimension as the time allows."""
     tables, points = concepts.packed, 1 << concepts.n
-    progress = Progress([], _counting_bound(len(tables), points))
+    progress = _start(backend, tables, points, deadline)
+    if len(progress.shattered) == progress.upper:
+        return progress
     with contextlib.suppress(TimedOut):
         symmetry = _symmetry(backend, concepts.n, [MemberIndex(tables)], deadline)
         mixed = tables[np.random.default_rng(0).permutation(len(tables))]
@@ -106,10 +114,11 @@ def robust_vc_dimension(
     except (TimedOut, LimitExceeded):
         if not deadline.limited:
             raise
-    progress = Progress([], _counting_bound(len(losses.functions), 1 << n))
     deadline = deadline.within(deadline.remaining() - _SECONDS_PER_LOSS * len(losses.functions))
+    functions = losses.functions if deadline.expired() else losses.mixed()
+    progress = _start(backend, functions, 1 << n, deadline)
     if not deadline.expired():
-        progress.narrow(finder(backend, losses.mixed(), 1 << n, symmetry), deadline)
+        progress.narrow(finder(backend, functions, 1 << n, symmetry), deadline)
     found = losses.pairs[realisers(losses.functions, progress.shattered)].tolist()
     points = as_points(progress.shattered, n)
     witness = RobustShatteredSet(concepts, hypotheses, ball, points, tuple(map(tuple, found)))
@@ -130,9 +139,9 @@ def dual_vc_dimension(
     concepts = as_class(concepts, "concepts")
     backend = one_of(backend, "backend", BACKENDS)
     deadline = Deadline(timeout)
-    columns = pack(concepts.matrix.T)
+    columns = pack_columns(concepts.matrix)
     distinct = columns[first_occurrences(columns)]
-    progress = Progress([], _counting_bound(len(distinct), len(concepts)))
+    progress = _start(backend, distinct, len(concepts), deadline)
     progress.narrow(finder(backend, distinct, len(concepts), Symmetry()), deadline)
     points = as_points(realisers(columns, progress.shattered).tolist(), concepts.n)
     witness = DualShatteredSet(concepts, tuple(progress.shattered), points)
