@@ -103,7 +103,7 @@ def chunks(count: int, width: int) -> Iterator[slice]:
 
 def norms(points: Floats) -> Floats:
     """The length of each row."""
-    return np.sqrt(np.einsum("ij,ij->i", points, points))  # type: ignore[no-any-return]
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", points, points)))
 
 
 def unit(points: Floats) -> Floats:

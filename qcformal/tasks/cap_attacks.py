@@ -168,7 +168,7 @@ def _edge_point(box: QueryBox, hit: Floats, radius: float, steps: int, rng: Rng)
         step /= 2
         point = math.cos(inside + step) * hit + math.sin(inside + step) * tangent
         inside += step * (box(radius * point[None])[0] != (radius > 1))
-    return math.cos(inside) * hit + math.sin(inside) * tangent
+    return np.asarray(math.cos(inside) * hit + math.sin(inside) * tangent)
 
 
 def _centre(box: QueryBox, rim: Floats, radius: float, mass: float, bits: int) -> Floats:
@@ -234,7 +234,8 @@ class CapFinder:
     """An adaptive adversary for any number of caps of known `mass`, on either sphere.
 
     It probes at random. Each error that no known cap explains leads to a new centre, for about
-    `bits`·d queries. Every point then heads for the centre that it can get closest to.
+    `bits`·d queries. Every point then heads for the centre that it can get closest to. It is tuned
+    for centres that point in uniformly random directions, as in Definition 6.
     """
 
     mass: float

@@ -196,7 +196,7 @@ def turned(points: Floats, targets: Floats, angles: Any) -> Floats:
         tangent[i] = np.arange(points.shape[1]) == np.argmin(abs(points[i]))
     tangent -= np.einsum("ij,ij->i", points, tangent)[:, None] * points
     angle = np.minimum(angles, np.arctan2(sin, cos))[:, None]
-    return np.cos(angle) * points + np.sin(angle) * unit(tangent)  # type: ignore[no-any-return]
+    return np.asarray(np.cos(angle) * points + np.sin(angle) * unit(tangent))
 
 
 @cache

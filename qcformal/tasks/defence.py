@@ -31,7 +31,7 @@ from qcformal.tasks.arrays import (
     real,
     rows,
 )
-from qcformal.tasks.frame import Task, draw, fit, predict
+from qcformal.tasks.frame import TRIAL_DEADLINE, Task, draw, fit, predict
 
 
 class CubePartition(ArrayValue):
@@ -193,4 +193,5 @@ class DefendedLearner:
             gap=self.gap,
             unlabelled=self.unlabelled,
             seed=rng,
+            timeout=TRIAL_DEADLINE.get().remaining(),
         )

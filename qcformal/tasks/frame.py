@@ -10,6 +10,7 @@ Points are the rows of a float array, and labels are 0 and 1 (the paper's −1 a
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -37,6 +38,9 @@ from qcformal.tasks.arrays import (
 Classifier: TypeAlias = Callable[[Floats], Any]
 Perturbation: TypeAlias = Callable[[Floats], Any]
 Adversary: TypeAlias = Callable[["QueryBox", Any, float, Rng], Perturbation]
+
+TRIAL_DEADLINE = ContextVar("TRIAL_DEADLINE", default=NEVER)
+"""The running trial's deadline, for built-in learners: a learner's signature has no timeout."""
 
 
 class IllegalMove(Error, ValueError):
@@ -324,4 +328,4 @@ def scored(task: Task, classifier: Any, points: Floats, moved: Floats, scoring: 
     hits = binary(task.in_support(moved), "the task's in_support", len(moved)) == 1
     judged = moved if scoring == "error_set" else points
     hits[hits] = predict(classifier, moved[hits]) != truth_of(task, judged[hits])
-    return hits
+    return np.asarray(hits)

@@ -46,7 +46,7 @@ class TwoIntervals(TwoSheets):
         t, y = rows(points, "points", 2).T
         on_line = np.minimum(abs(y), abs(y - self.gap)) <= TOLERANCE * self.gap
         inside: Mask = abs(t - self.length / 2) <= self.length * (0.5 + TOLERANCE)
-        return inside & np.asarray(on_line)
+        return np.asarray(inside & on_line)
 
     def opposite(self, points: Floats) -> Floats:
         return self.place(points[:, 0], 1 - self.truth(points))
@@ -97,7 +97,7 @@ def _errors_of_many(own: Floats, other: Floats, gap: float, j: int) -> Floats:
     cross = _crossover(a, c, gap)
     start = np.where(c > a, np.maximum(start, cross), start)
     end = np.where(c < a, np.minimum(end, cross), end)
-    return np.column_stack([start, end])[c != a]
+    return np.asarray(np.column_stack([start, end])[c != a])
 
 
 class NeighbourClassifier(KnownClassifier):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from qcformal.core.deadline import NEVER, Deadline
+from qcformal.core.deadline import Deadline
 from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import exact, integer, one_of, to_float
 from qcformal.core.progress import progress_bar
@@ -27,11 +27,20 @@ from qcformal.tasks.arrays import (
     real,
     rows,
 )
-from qcformal.tasks.frame import KnownClassifier, Perturbation, QueryBox, Task, Threat
+from qcformal.tasks.frame import (
+    TRIAL_DEADLINE,
+    KnownClassifier,
+    Perturbation,
+    QueryBox,
+    Task,
+    Threat,
+)
 from qcformal.tasks.simple import Stay
 from qcformal.tasks.spheres import ConcentricSpheres, Ellipsoid
 
 _MOST_BITS = 48
+# At the start |Wx|² is about |x|², so this bias puts the boundary between the paper's two spheres.
+_FIRST_BIAS = -1.3
 
 
 class QuadraticNetwork(KnownClassifier):
@@ -110,7 +119,7 @@ class QuadraticLearner:
             index = (step * self.batch + np.arange(self.batch)) % len(points)
             return points[index], labels[index]
 
-        return self._descend(points.shape[1], batch, rng, NEVER, False)
+        return self._descend(points.shape[1], batch, rng, TRIAL_DEADLINE.get(), False)
 
     def _descend(
         self,
@@ -121,7 +130,7 @@ class QuadraticLearner:
         progress: bool,
     ) -> QuadraticNetwork:
         hidden = self.hidden or 2 * d
-        parameters = np.r_[rng.standard_normal(hidden * d) / math.sqrt(hidden), 1.0, -1.0]
+        parameters = np.r_[rng.standard_normal(hidden * d) / math.sqrt(hidden), 1.0, _FIRST_BIAS]
         mean, square = np.zeros_like(parameters), np.zeros_like(parameters)
         with progress_bar(progress, "training", self.steps) as advance:
             for step in range(1, self.steps + 1):

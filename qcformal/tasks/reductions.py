@@ -112,7 +112,9 @@ def _rotation_to(target: Floats) -> Floats:
     else:
         second[1] = 1
     plane = np.stack([first, second])
-    return np.eye(len(target)) + plane.T @ np.array([[cos - 1, -sin], [sin, cos - 1]]) @ plane
+    return np.asarray(
+        np.eye(len(target)) + plane.T @ np.array([[cos - 1, -sin], [sin, cos - 1]]) @ plane
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,12 +19,18 @@ def merged(segments: Floats, length: float) -> Floats:
 
 def widened(segments: Floats, by: float) -> Floats:
     """Each segment, longer by this much at both ends. The results may overlap."""
-    return segments + np.array([-by, by])
+    return np.asarray(segments + np.array([-by, by]))
 
 
 def complement(segments: Floats, length: float) -> Floats:
     """What a union leaves of [0, length]."""
     return merged(np.r_[0, segments.ravel(), length].reshape(-1, 2), length)
+
+
+def common(first: Floats, second: Floats, length: float) -> Floats:
+    """The intersection of two unions."""
+    outside = np.concatenate([complement(first, length), complement(second, length)])
+    return complement(merged(outside, length), length)
 
 
 def total(segments: Floats) -> float:
@@ -36,7 +42,7 @@ def contains(segments: Floats, positions: Floats) -> Mask:
     """Which positions lie in a union."""
     ends = segments.ravel()
     inside: Mask = np.searchsorted(ends, positions, "right") % 2 == 1
-    return inside | (np.searchsorted(ends, positions, "left") % 2 == 1)
+    return np.asarray(inside | (np.searchsorted(ends, positions, "left") % 2 == 1))
 
 
 def attackable(

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from qcformal.core.errors import InvalidValue, shown
+from qcformal.core.errors import InvalidValue, Undecided, shown
 from qcformal.tasks.arrays import (
     TOLERANCE,
     ArrayValue,
@@ -19,6 +19,7 @@ from qcformal.tasks.arrays import (
     Labels,
     Mask,
     Rng,
+    chunks,
     floats,
     instance,
     norms,
@@ -28,6 +29,8 @@ from qcformal.tasks.arrays import (
 )
 from qcformal.tasks.cap_geometry import dimension, sphere_points, turned, turning_angle
 from qcformal.tasks.frame import KnownClassifier, Task, Threat, TwoSheets
+
+_HALVINGS = 16
 
 
 class ConcentricSpheres(TwoSheets):
@@ -76,7 +79,7 @@ def _log_positive(weights: Floats) -> float:
     """log P[Σ wᵢgᵢ² > 0], to a relative error however small the probability is.
 
     With M the moment generating function, the probability is ∫ M(s)/s ds / 2πi along any vertical
-    line between 0 and M's first pole. On the line through the saddle point nothing cancels.
+    line between 0 and M's first pole. On the line through the saddle point little cancels.
     """
     if weights.max() <= 0:
         return -math.inf
@@ -86,19 +89,37 @@ def _log_positive(weights: Floats) -> float:
         return math.log1p(-math.exp(_log_positive(-weights)))
     w = weights / weights.max()
     c = brentq(lambda s: (w / (1 - s * w)).sum() / 2 - 1 / s, 1e-300, 1 - 1e-15, maxiter=2000)
-    slopes = w / (1 - c * w)
+    integral = _line_integral(w / (1 - c * w), c)
+    return float(-np.log1p(-c * w).sum() / 2 + math.log(integral / (c * math.pi)))
+
+
+def _line_integral(slopes: Floats, c: float) -> float:
+    """The real part of ∫ Π(1 − i·t·slope)^(−½) / (1 + i·t/c) dt over t > 0.
+
+    This is the trapezoid rule after t = width·sinh(u). One steep slope against many shallow ones
+    makes the integrand oscillate, so the step is halved until the sum settles.
+    """
     width = 1 / math.sqrt((slopes**2).sum() / 2 + 1 / c**2)
-    step, integral = 0.05, 0.5
-    for block in range(40):  # The trapezoid rule after t = width·sinh(u), until the terms vanish.
-        u = step * (np.arange(1, 41) + 40 * block)
+    distinct, counts = np.unique(slopes, return_counts=True)
+
+    def terms(u: Floats) -> Any:
         t = width * np.sinh(u)
-        x = np.outer(t, slopes)
-        log_ratio = -np.log1p(x * x).sum(axis=1) / 4 + 0.5j * np.arctan(x).sum(axis=1)
-        terms = np.exp(log_ratio) * np.cosh(u) / (1 + 1j * t / c)
-        integral += terms.real.sum()
-        if abs(terms[-1]) < 1e-17:
-            break
-    return float(-np.log1p(-c * w).sum() / 2 + math.log(integral * step * width / (c * math.pi)))
+        x = np.outer(t, distinct)
+        logs = -(np.log1p(x * x) @ counts) / 4 + 0.5j * (np.arctan(x) @ counts)
+        return np.exp(logs) * np.cosh(u) / (1 + 1j * t / c)
+
+    def total(u: Floats) -> float:
+        return float(sum(terms(u[part]).real.sum() for part in chunks(len(u), len(distinct))))
+
+    end = next(u for u in range(2, 200) if abs(terms(np.array([float(u)]))[0]) < 1e-16)
+    step = 1 / 8
+    integral = step * (0.5 + total(np.arange(step, end, step)))
+    for _ in range(_HALVINGS):
+        coarse, step = integral, step / 2
+        integral = coarse / 2 + step * total(np.arange(step, end, 2 * step))
+        if abs(integral - coarse) <= 1e-11 * integral:
+            return integral * width
+    raise Undecided("the integral for the ellipsoid's risk did not converge; use estimate_risk")
 
 
 def _highest(weights: Floats, points: Floats, angle: float) -> Floats:

@@ -19,6 +19,7 @@ from qcformal.core.numbers import flag, integer
 from qcformal.core.progress import progress_bar
 from qcformal.core.results import Estimate, clopper_pearson
 from qcformal.tasks.arrays import instance, share
+from qcformal.tasks.frame import TRIAL_DEADLINE
 
 T = TypeVar("T")
 Job = Callable[[int, Deadline], T]
@@ -27,7 +28,7 @@ _BATCHES = 64
 
 
 def _batch(job: Job[T], indices: range, deadline: Deadline) -> list[T]:
-    results = []
+    results, token = [], TRIAL_DEADLINE.set(deadline)
     try:
         for index in indices:
             deadline.check()
@@ -35,6 +36,8 @@ def _batch(job: Job[T], indices: range, deadline: Deadline) -> list[T]:
     except TimedOut:
         if not deadline.expired():
             raise
+    finally:
+        TRIAL_DEADLINE.reset(token)
     return results
 
 
