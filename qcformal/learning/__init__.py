@@ -1,0 +1,28 @@
+"""Robust learning from local equivalence queries: learners, the loop, and exact worst cases."""
+
+from qcformal.learning.conjunctions import ConjunctionLearner
+from qcformal.learning.cutting_plane import CuttingPlane
+from qcformal.learning.linear import Perceptron, Winnow
+from qcformal.learning.loop import learn, learn_from_distribution
+from qcformal.learning.membership import optimal_membership_queries
+from qcformal.learning.optimal import optimal_mistakes
+from qcformal.learning.transcript import Run, Transcript
+from qcformal.learning.version_space import SOA, Halving, RobustERM
+from qcformal.learning.worst import worst_case
+
+__all__ = [
+    "SOA",
+    "ConjunctionLearner",
+    "CuttingPlane",
+    "Halving",
+    "Perceptron",
+    "RobustERM",
+    "Run",
+    "Transcript",
+    "Winnow",
+    "learn",
+    "learn_from_distribution",
+    "optimal_membership_queries",
+    "optimal_mistakes",
+    "worst_case",
+]

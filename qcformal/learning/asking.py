@@ -1,0 +1,148 @@
+"""How the loop puts a query to each kind of oracle, and checks what a user's oracle answers."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.points import Rows, coordinates, read_bits, read_rows, read_vector
+from qcformal.core.results import Verdict
+from qcformal.engine.procedure import AGREE
+from qcformal.geometry.balls import Ball
+from qcformal.learning.learner import label_at
+from qcformal.models import Model
+from qcformal.oracles.answers import Answer
+from qcformal.oracles.counted import BallOracle
+from qcformal.oracles.equivalence import LEQ
+
+Oracle: TypeAlias = Callable[[Any, Any], Answer]
+
+AGREED = Answer("agree")
+_FIRST_WINDOW = 8
+_LAST_WINDOW = 4096
+
+
+class Asker:
+    """Asks a user's oracle, one call a query. `rows` are the points of the run."""
+
+    rows: Rows
+    can_peek = False
+    """Whether `peek` can answer without counting."""
+
+    def __init__(self, oracle: Any) -> None:
+        self.oracle = oracle
+        ball = getattr(oracle, "ball", None)
+        self.ball = ball if isinstance(ball, Ball) else None
+        self._on_cube = True
+
+    def read(self, hypothesis: Model, points: Any) -> Rows:
+        """A user's points, checked against the oracle's space."""
+        if self.ball is not None:
+            self._on_cube = self.ball.on_cube
+        else:
+            words = isinstance(points, list | tuple) and any(isinstance(x, str) for x in points)
+            self._on_cube = hypothesis.boolean or words
+        return read_rows(points, hypothesis.n, on_cube=self._on_cube)
+
+    def ask(self, hypothesis: Model, position: int, deadline: Deadline) -> Answer:
+        """One counted query. A counterexample is a point of the run's space."""
+        n = hypothesis.n
+        answer = self.oracle(hypothesis, coordinates(self.rows[position], n))
+        if not isinstance(answer, Answer):
+            raise InvalidType(f"the oracle must return a qc.Answer, not {shown(answer)}")
+        if answer.counterexample is None:
+            return answer
+        read = read_bits if self._on_cube else read_vector
+        checked = Answer("disagree", (), answer.label)
+        checked._point = read(answer.counterexample, n, "the oracle's counterexample")
+        if label_at(hypothesis, checked._point) == answer.label:
+            raise InvalidValue(
+                f"the oracle gave {shown(answer.counterexample)} with label {shown(answer.label)}, "
+                "which is no counterexample: the hypothesis gives the same label there"
+            )
+        return checked
+
+    def peek(self, hypothesis: Model, position: int, deadline: Deadline) -> Answer:
+        """An answer that counts nowhere."""
+        raise NotImplementedError
+
+
+class _BudgetAsker(Asker):
+    """Asks one of the library's budgeted oracles, within the run's deadline."""
+
+    oracle: BallOracle
+    can_peek = True
+
+    def read(self, hypothesis: Model, points: Any) -> Rows:
+        return self.oracle._read_centres(hypothesis, points)
+
+    def ask(self, hypothesis: Model, position: int, deadline: Deadline) -> Answer:
+        return self.oracle._ask(hypothesis, self.rows[position], deadline)
+
+    def peek(self, hypothesis: Model, position: int, deadline: Deadline) -> Answer:
+        return self.oracle._peek(hypothesis, self.rows[position], deadline)
+
+
+class _ScanningAsker(Asker):
+    """Asks a plain `LEQ`. While a hypothesis lasts, it scans ahead in growing windows.
+
+    A scan only ever stands in for an `agree`, so counts and counterexamples stay the same.
+    """
+
+    oracle: LEQ
+    can_peek = True
+
+    def __init__(self, oracle: LEQ) -> None:
+        super().__init__(oracle)
+        self._hypothesis: Model | None = None
+        self._codes = b""
+        self._start = self._window = 0
+
+    def read(self, hypothesis: Model, points: Any) -> Rows:
+        return self.oracle._prepare(hypothesis).problem.read_centres(points)
+
+    def ask(self, hypothesis: Model, position: int, deadline: Deadline) -> Answer:
+        answer = self.peek(hypothesis, position, deadline)
+        self.oracle.queries += 1
+        return answer
+
+    def peek(self, hypothesis: Model, position: int, deadline: Deadline) -> Answer:
+        oracle = self.oracle
+        if hypothesis is not self._hypothesis:
+            self._decider = oracle._prepare(hypothesis)
+            self._hypothesis, self._codes, self._window = hypothesis, b"", 0
+        offset = position - self._start
+        if not 0 <= offset < len(self._codes):
+            self._look_ahead(position, deadline)
+            offset = 0
+        if self._codes and self._codes[offset] == AGREE:
+            return AGREED
+        answer = oracle._answer(
+            self._decider, self.rows[position], deadline.within(oracle._timeout)
+        )
+        return AGREED if answer._verdict is Verdict.AGREE else answer
+
+    def _look_ahead(self, position: int, deadline: Deadline) -> None:
+        # A new hypothesis is often wrong at once, so its first few points are asked singly.
+        self._window = min(_LAST_WINDOW, 2 * self._window or 1)
+        procedure = self._decider.procedure
+        if self._window >= _FIRST_WINDOW and not procedure.incremental:
+            stop = min(len(self.rows), position + self._window)
+            limit = deadline.within(self.oracle._timeout)
+            self._codes = procedure.scan(self.rows, position, stop, limit).tobytes()
+            self._start = position
+
+
+def asker_for(oracle: object) -> Asker:
+    """The quickest way to ask an oracle. A subclass that defines its own call gets that call."""
+    if isinstance(oracle, type) or not callable(oracle):
+        raise InvalidType(
+            "oracle must be a callable (h, x) -> qc.Answer, such as qc.LEQ(target, ball), "
+            f"not {shown(oracle)}"
+        )
+    call: object = type(oracle).__call__
+    if isinstance(oracle, LEQ) and call is LEQ.__call__:
+        return _ScanningAsker(oracle)
+    if isinstance(oracle, BallOracle) and call.__module__.startswith("qcformal.oracles."):
+        return _BudgetAsker(oracle)
+    return Asker(oracle)

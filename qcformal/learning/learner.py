@@ -1,0 +1,161 @@
+"""What a learner is, and how the loop and the worst-case search drive one."""
+
+import copy
+import pickle
+from collections.abc import Hashable
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from qcformal.core.deadline import NEVER, Deadline
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.numbers import NumberLike
+from qcformal.core.points import Point, PointLike, coordinates, read_bits, read_vector
+from qcformal.geometry.balls import Ball
+from qcformal.models import Label, Linear, Model, check_model
+
+
+class Learner(Protocol):
+    """Anything with these two methods.
+
+    It may also have a hashable `state()` that fixes its future, a true `keeps_agreement` if no
+    update spoils a point where the oracle agreed, and `sample_size(ball, epsilon, delta)`.
+    """
+
+    def hypothesis(self) -> Model:
+        """The current guess."""
+
+    def update(self, point: Any, label: Any, /) -> object:
+        """Take a point, a tuple of exact numbers, with the target's label there."""
+
+
+class BuiltInLearner:
+    """The library's learners. They take the engine's points, and can stop at a deadline.
+
+    `_learn` rebinds attributes and never changes an object in place, so a copy is shallow.
+    """
+
+    keeps_agreement = False
+    _on_cube = True
+
+    def __init__(self, n: int) -> None:
+        self.n = n
+        self._proposed: Model | None = None
+
+    def hypothesis(self) -> Model:
+        """The current guess."""
+        return self._current(NEVER)
+
+    def update(self, point: PointLike, label: int) -> None:
+        """Take a point with the target's label there. It need not be a mistake."""
+        read = read_bits if self._on_cube or isinstance(point, str) else read_vector
+        self._take(read(point, self.n, "point"), label)
+
+    def state(self) -> Hashable:
+        """A value that fixes all later hypotheses, given the later updates."""
+        raise NotImplementedError
+
+    def mistake_bound(self) -> int | None:
+        """The most mistakes on a target of the learner's class, or `None` if it knows no bound."""
+        return None
+
+    def sample_size(self, ball: Ball, epsilon: NumberLike, delta: NumberLike) -> int | None:
+        """How many random points suffice for (ε, δ), or `None` if it knows no such number."""
+        return None
+
+    def _current(self, deadline: Deadline) -> Model:
+        if self._proposed is None:
+            self._proposed = self._propose(deadline)
+        return self._proposed
+
+    def _take(self, point: Point, label: Label, *, mistake: bool = False) -> None:
+        if not isinstance(label, int | float | np.number | np.bool_) or label not in (0, 1):
+            raise InvalidValue(f"{type(self).__name__} needs the label 0 or 1, not {shown(label)}")
+        if self._on_cube and not isinstance(point, int):
+            point = read_bits(point.exact, self.n, "point")
+        if self._learn(point, int(label), mistake):
+            self._proposed = None
+
+    def _propose(self, deadline: Deadline) -> Model:
+        raise NotImplementedError
+
+    def _learn(self, point: Any, label: int, mistake: bool) -> bool:
+        """Take an example, known to be a mistake if `mistake`. Tell whether anything changed."""
+        raise NotImplementedError
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        if not type(self).__module__.startswith(f"{__package__}."):  # A user's subclass.
+            vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}, n = {self.n}>"
+
+
+def label_at(model: Model, point: Point) -> Label:
+    """A model's label at one of the engine's points."""
+    return model.label_bits(point) if isinstance(point, int) else model.label_vector(point)
+
+
+def same_model(first: Model, second: Model) -> bool:
+    """Structural equality, without making fractions of float weights."""
+    if isinstance(first, Linear) and isinstance(second, Linear):
+        if first.bias != second.bias or first.strict != second.strict:
+            return False
+        if first.float_weights is not None and second.float_weights is not None:
+            alike = type(first) is type(second)
+            return alike and np.array_equal(first.float_weights, second.float_weights)
+    return first == second
+
+
+class Driver:
+    """Calls any learner with the engine's points."""
+
+    def __init__(self, learner: Any) -> None:
+        if isinstance(learner, type) or not all(
+            callable(getattr(learner, name, None)) for name in ("hypothesis", "update")
+        ):
+            raise InvalidType(
+                "learner must be an object with hypothesis() and update(point, label), such as "
+                f"qc.ConjunctionLearner(n), not {shown(learner)}"
+            )
+        self.learner = learner
+        self.name = type(learner).__name__
+        self.keeps_agreement = getattr(learner, "keeps_agreement", False) is True
+        self.has_state = callable(getattr(learner, "state", None))
+        self._direct = isinstance(learner, BuiltInLearner) and all(
+            getattr(getattr(learner, name), "__func__", None) is getattr(BuiltInLearner, name)
+            for name in ("hypothesis", "update")
+        )
+
+    def hypothesis(self, deadline: Deadline) -> Model:
+        """The learner's hypothesis. A built-in learner raises `TimedOut` at the deadline."""
+        model = self.learner._current(deadline) if self._direct else self.learner.hypothesis()
+        return check_model(model, "the learner's hypothesis")
+
+    def correct(self, point: Point, label: Label, n: int) -> None:
+        """Give the learner a point where its hypothesis is wrong."""
+        if self._direct:
+            self.learner._take(point, label, mistake=True)
+        else:
+            self.learner.update(coordinates(point, n), label)
+
+    def state(self) -> Hashable:
+        """The learner's `state()`, which it must have."""
+        state: Hashable = self.learner.state()
+        try:
+            hash(state)
+        except TypeError:
+            raise InvalidType(
+                f"{self.name}.state() must give a hashable value, such as a tuple, "
+                f"not {shown(state)}"
+            ) from None
+        return state
+
+    def snapshot(self) -> bytes | None:
+        """The learner's attributes as bytes, or `None` if they do not pickle."""
+        try:
+            return pickle.dumps(self.learner.__getstate__())
+        except (pickle.PicklingError, TypeError, AttributeError):
+            return None

@@ -1,0 +1,129 @@
+"""Winnow and Perceptron.
+
+Both keep k = Σ y·(z, 1) over their mistakes, with y = ±1. Perceptron proposes k itself. Winnow, in
+its balanced form, gives each coordinate the two weights α^k and α^−k, which a mistake multiplies or
+divides by α, and proposes their difference.
+"""
+
+import math
+from collections.abc import Hashable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal import bounds
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import InvalidValue
+from qcformal.core.numbers import NumberLike, exact, flag, integer
+from qcformal.core.points import Point, bit_array, coordinates
+from qcformal.geometry.balls import Ball
+from qcformal.learning.learner import BuiltInLearner, label_at
+from qcformal.learning.separation import Example, refuse_inseparable
+from qcformal.models import LTF, Halfspace
+from qcformal.models.base import dimension
+
+# At each power of two from here on, the latest mistakes are tested for a proof that no linear model
+# fits them. Without that, a run on such a target could take exponentially long to repeat a state.
+_FIRST_REVIEW = 4096
+_REVIEWED_DIMENSION = 128
+
+
+class _Additive(BuiltInLearner):
+    """A learner whose state is k, the signed sum of its mistakes."""
+
+    homogeneous = False
+
+    def __init__(self, n: int) -> None:
+        super().__init__(dimension(n))
+        self._sums: NDArray[Any] = np.zeros(self.n + 1)  # Whole floats, or objects if need be.
+        self._mistakes = 0
+        self._review_at = _FIRST_REVIEW if self.n <= _REVIEWED_DIMENSION else math.inf
+        self._latest: tuple[Example, ...] = ()
+
+    def state(self) -> Hashable:
+        sums = self._sums
+        return tuple(sums.tolist()) if sums.dtype.hasobject else sums.tobytes()
+
+    def sample_size(self, ball: Ball, epsilon: NumberLike, delta: NumberLike) -> int | None:
+        return bounds.winnow_sample(self.n, epsilon, delta) if ball.on_cube else None
+
+    def _learn(self, point: Point, label: int, mistake: bool) -> bool:
+        if not mistake and label_at(self.hypothesis(), point) == label:
+            return False
+        sums, step = self._sums, self._step(point)
+        if step.dtype.hasobject and not sums.dtype.hasobject:
+            sums = sums.astype(np.int64).astype(object)
+        self._sums = sums + step if label else sums - step
+        self._mistakes += 1
+        if self._mistakes > self._review_at - 8 * (self.n + 2):
+            self._latest += ((point, label),)
+        return True
+
+    def _step(self, point: Point) -> NDArray[Any]:
+        last = int(not self.homogeneous)
+        if isinstance(point, int):
+            return bit_array(point | last << self.n, self.n + 1)
+        numbers = (*coordinates(point, self.n), last)
+        return np.array(numbers, dtype=np.uint8 if set(numbers) <= {0, 1} else object)
+
+    def _review(self, deadline: Deadline) -> None:
+        if self._mistakes >= self._review_at:
+            refuse_inseparable(self._latest, self.n, deadline)
+            self._review_at, self._latest = 2 * self._review_at, ()
+
+
+class Winnow(_Additive):
+    """Learns an LTF with whole weights of either sign and |w|₁ + |b| ≤ `weight_bound`.
+
+    With the default `factor`, 1 + 1/(2·weight_bound), it makes at most `bounds.winnow_mistakes`
+    mistakes. With a larger one, such as 2, it may never converge.
+    """
+
+    def __init__(self, n: int, weight_bound: int, *, factor: NumberLike | None = None) -> None:
+        super().__init__(n)
+        self.weight_bound = integer(weight_bound, "weight_bound", least=1, most=2**32)
+        self._bound = bounds.winnow_mistakes(self.n, self.weight_bound, factor=factor)
+        default = 1 + Fraction(1, 2 * self.weight_bound)
+        self.factor = default if factor is None else exact(factor, "factor")
+        if not Fraction(1, 2**40) <= self.factor - 1 <= 2**40:
+            raise InvalidValue(f"factor must exceed 1 by between 2^-40 and 2^40, not be {factor}")
+        self._rate = math.log1p(self.factor - 1)
+
+    def mistake_bound(self) -> int | None:
+        return self._bound
+
+    def _propose(self, deadline: Deadline) -> LTF:
+        if self._bound is not None and self._mistakes > self._bound:
+            raise InvalidValue(
+                f"the target is not an LTF with whole weights and |w|₁ + |b| ≤ {self.weight_bound}:"
+                f" Winnow has passed its bound of {self._bound:,} mistakes"
+            )
+        self._review(deadline)
+        powers = self._rate * self._sums
+        if self._rate * self._mistakes > 300 and (top := np.abs(powers).max()) > 300:
+            weights = np.exp(powers - top) - np.exp(-powers - top)  # Scaled against overflow.
+        else:
+            weights = np.sinh(powers)
+        return LTF(weights[:-1], float(weights[-1]))
+
+
+class Perceptron(_Additive):
+    """Learns a halfspace, on the cube or in Rⁿ, in exact arithmetic. If `homogeneous`, its bias is 0.
+
+    >>> learner = Perceptron(2)
+    >>> learner.update(["1/2", 3], 0)
+    >>> learner.hypothesis()
+    Halfspace(['-1/2', -3], -1)
+    """
+
+    _on_cube = False
+
+    def __init__(self, n: int, *, homogeneous: bool = False) -> None:
+        super().__init__(n)
+        self.homogeneous = flag(homogeneous, "homogeneous")
+
+    def _propose(self, deadline: Deadline) -> Halfspace:
+        self._review(deadline)
+        return Halfspace(self._sums[:-1], self._sums[-1])

@@ -1,0 +1,267 @@
+"""The learning loop: ask at each point until the oracle agrees, and cycle until all points do."""
+
+import contextlib
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal import bounds
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import (
+    BudgetExceeded,
+    InvalidValue,
+    LimitExceeded,
+    TimedOut,
+    shown,
+)
+from qcformal.core.numbers import NumberLike, integer, probability
+from qcformal.core.points import CubeRows, Point, PointLike, RealRows, coordinates
+from qcformal.core.progress import progress_bar
+from qcformal.core.results import Verdict
+from qcformal.geometry.distributions import Distribution, check_distribution, generator_of
+from qcformal.learning.asking import AGREED, Oracle, asker_for
+from qcformal.learning.learner import Driver, Learner, same_model
+from qcformal.learning.sample import first_positions, joined
+from qcformal.learning.transcript import Mistake, Run, Transcript
+from qcformal.models import Model
+from qcformal.oracles.examples import key_of
+
+_MAX_ENTRIES = 1 << 30
+_BLOCK_ENTRIES = 1 << 24
+_PATIENCE = 1000
+"""How often a learner without `state()` may repeat one mistake with one hypothesis."""
+
+BROKEN_PROMISE = (
+    "{name} declares that its updates keep earlier points, but its last hypothesis is wrong around "
+    "points[{position}]; the target is outside its class, or keeps_agreement is untrue"
+)
+
+
+class _Loop:
+    """One run. Points can be added between calls of `settle`."""
+
+    def __init__(
+        self, learner: Learner, oracle: Oracle, max_queries: int | None, timeout: float | None
+    ) -> None:
+        self.deadline = Deadline(timeout)
+        self.driver, self.asker = Driver(learner), asker_for(oracle)
+        self.budget = math.inf if max_queries is None else integer(max_queries, "max_queries")
+        self.hypotheses: list[Model] = []
+        self.positions: list[int] = []
+        self.mistakes: list[Mistake] = []
+        self._firsts: list[int] = []
+        self._confirmed: set[int] = set()
+        self._start = 0
+        self._ends_unknown = False
+        self._met: set[Hashable] = set()
+        self._repeats: Counter[Hashable] = Counter()
+
+    def run(self, job: Callable[[Callable[[float], None]], str], progress: bool) -> Run:
+        """Do a job that gives a status. Whatever stops it carries the transcript so far."""
+        try:
+            with progress_bar(progress, "Queries") as advance:
+                self.hypotheses.append(self.driver.hypothesis(self.deadline))
+                status = job(advance)
+        except TimedOut:
+            status = "unknown"
+        except BaseException as error:
+            with contextlib.suppress(AttributeError):
+                error.transcript = self._transcript("stopped")  # type: ignore[attr-defined]
+            raise
+        return Run(self.hypotheses[-1] if self.hypotheses else None, self._transcript(status))
+
+    def _transcript(self, status: str) -> Transcript:
+        n = self.hypotheses[0].n if self.hypotheses else getattr(self.driver.learner, "n", 1)
+        rows = self.asker.rows if self._firsts else None
+        if rows is None:
+            on_cube = not self.hypotheses or self.hypotheses[0].boolean
+            rows = (CubeRows if on_cube else RealRows)([], n)
+        records = tuple(self.positions), tuple(self.mistakes), tuple(self.hypotheses)
+        return Transcript(n, status, rows, *records, self._ends_unknown)
+
+    def add(self, points: object) -> None:
+        """Extend the sample. The next query is at the first new point."""
+        hypothesis, self._start = self.hypotheses[-1], len(self._firsts)
+        rows = self.asker.read(hypothesis, points)
+        self.asker.rows = joined(self.asker.rows, rows, hypothesis.n) if self._start else rows
+        self._firsts = first_positions(self.asker.rows)
+
+    def settle(self, advance: Callable[[float], None]) -> str:
+        """Ask until every point is confirmed for the current hypothesis, and give the status."""
+        firsts, confirmed, positions = self._firsts, self._confirmed, self.positions
+        ask, deadline, budget = self.asker.ask, self.deadline, self.budget
+        distinct, hypothesis = len(set(firsts)), self.hypotheses[-1]
+        order = [*range(self._start, len(firsts)), *range(self._start)]
+        for position in itertools.cycle(order):
+            while firsts[position] not in confirmed:
+                if len(positions) >= budget:
+                    return "budget"
+                deadline.check()
+                try:
+                    answer = ask(hypothesis, position, deadline)
+                except BudgetExceeded:
+                    return "budget"
+                positions.append(position)
+                advance(1)
+                if answer is AGREED or answer.verdict is Verdict.AGREE:
+                    confirmed.add(firsts[position])
+                elif answer._point is None:
+                    self._ends_unknown = True
+                    return "unknown"
+                else:
+                    hypothesis = self._correct(hypothesis, answer._point, answer.label)
+            if len(confirmed) == distinct:
+                break
+        return self._audit(hypothesis)
+
+    def _correct(self, old: Model, point: Point, label: Any) -> Model:
+        self.mistakes.append(Mistake(len(self.positions) - 1, point, label))
+        self._refuse_repeat(old, point, label)
+        self.driver.correct(point, label, old.n)
+        new = self.driver.hypothesis(self.deadline)
+        if new.n != old.n:
+            raise InvalidValue(f"the learner's hypothesis went from n = {old.n} to n = {new.n}")
+        self.hypotheses.append(new)
+        if self._confirmed and not self.driver.keeps_agreement and not same_model(old, new):
+            self._confirmed.clear()
+        return new
+
+    def _refuse_repeat(self, hypothesis: Model, point: Point, label: Any) -> None:
+        driver, example = self.driver, (key_of(point), label)
+        situation: Hashable
+        if driver.has_state:
+            situation = example, driver.state()
+        else:
+            # The attributes stand in for the state, and are read only once a mistake recurs.
+            self._repeats[example] += 1
+            if self._repeats[example] == 1:
+                return
+            self._repeats[example, hypothesis] += 1
+            repeats = self._repeats[example, hypothesis]
+            if repeats == 1:
+                return
+            situation = example, hypothesis, driver.snapshot() or repeats
+            if repeats >= _PATIENCE:
+                self._met.add(situation)
+        if situation in self._met:
+            raise InvalidValue(
+                f"{driver.name} met the counterexample {shown(coordinates(point, hypothesis.n))} "
+                f"again {'in the same state' if driver.has_state else 'with the same hypothesis'}, "
+                "so it is going round in circles; its class may not fit the target, or its update "
+                "may not correct it"
+            )
+        self._met.add(situation)
+
+    def _audit(self, hypothesis: Model) -> str:
+        """Test, without counting, the points that only the learner's word vouches for."""
+        if not (self.driver.keeps_agreement and self.mistakes and self.asker.can_peek):
+            return "consistent"
+        for position in sorted(set(self.positions[: self.mistakes[-1].query])):
+            self.deadline.check()
+            verdict = self.asker.peek(hypothesis, position, self.deadline).verdict
+            if verdict is Verdict.UNKNOWN:
+                return "unknown"
+            if verdict is Verdict.DISAGREE:
+                raise InvalidValue(BROKEN_PROMISE.format(name=self.driver.name, position=position))
+        return "consistent"
+
+
+def learn(
+    learner: Learner,
+    oracle: Oracle,
+    points: PointLike,
+    *,
+    max_queries: int | None = None,
+    timeout: float | None = None,
+    progress: bool = False,
+) -> Run:
+    """Update the learner from counterexamples until it is robustly consistent on all points.
+
+    It takes the points in order, asks at each until the oracle agrees, and cycles. It skips a point
+    that is confirmed for the current hypothesis, or for any if the learner has `keeps_agreement`.
+    Every answer counts as a query. An error that ends the run has the `.transcript` so far.
+
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.parse("x0 & ~x2", n=4), qc.Hamming(1))
+    >>> run = learn(qc.ConjunctionLearner(4), oracle, ["1000", "1101"])
+    >>> print(run, run.hypothesis)
+    <Run: consistent on 2 points, 5 queries, 3 mistakes> x0 & ~x2
+    """
+    loop = _Loop(learner, oracle, max_queries, timeout)
+
+    def job(advance: Callable[[float], None]) -> str:
+        loop.add(points)
+        return loop.settle(advance)
+
+    return loop.run(job, progress)
+
+
+def learn_from_distribution(
+    learner: Learner,
+    oracle: Oracle,
+    distribution: Distribution,
+    epsilon: NumberLike,
+    delta: NumberLike,
+    *,
+    seed: int = 0,
+    max_queries: int | None = None,
+    timeout: float | None = None,
+    progress: bool = False,
+) -> Run:
+    """Draw a sample and learn. With probability 1 − δ, a consistent run has robust risk ≤ ε.
+
+    The sample has the learner's `sample_size(ball, epsilon, delta)` points. If it names no size,
+    round r adds (ln(r(r + 1)) + ln(1/δ))/ε fresh points, until a round brings no mistake.
+
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.parse("x0 & ~x2", n=6), qc.Hamming(1))
+    >>> learn_from_distribution(qc.ConjunctionLearner(6), oracle, qc.Uniform(6), 0.1, 0.05).samples
+    96
+    """
+    probability(epsilon, "epsilon", strict=True)
+    failure = Fraction(probability(delta, "delta", strict=True))
+    loop = _Loop(learner, oracle, max_queries, timeout)
+    generator = generator_of(seed)
+
+    def sizes() -> Iterator[int]:
+        size_for, ball = getattr(learner, "sample_size", None), loop.asker.ball
+        if callable(size_for) and ball is not None:
+            if (size := size_for(ball, epsilon, delta)) is not None:
+                yield integer(size, "the learner's sample_size", least=1)
+                return
+        # A hypothesis with risk above ε survives round r with probability at most δ/(r(r + 1)).
+        for r in itertools.count(1):
+            yield bounds.occam_sample(1, epsilon, failure / (r * (r + 1)))
+
+    def job(advance: Callable[[float], None]) -> str:
+        n = check_distribution(distribution, loop.hypotheses[0].n).n
+        for size in sizes():
+            if size * max(n, 256) > _MAX_ENTRIES:
+                raise LimitExceeded(
+                    f"this epsilon and delta need {size:,} points in {n:,} dimensions, which is too "
+                    "many to hold; ask for less, or give qc.learn a sample of your own"
+                )
+            before = len(loop.mistakes)
+            loop.add(_drawn(distribution, size, generator, loop.deadline))
+            status = loop.settle(advance)
+            if status != "consistent" or len(loop.mistakes) == before:
+                break
+        return status
+
+    return loop.run(job, progress)
+
+
+def _drawn(
+    distribution: Distribution, count: int, generator: np.random.Generator, deadline: Deadline
+) -> NDArray[Any]:
+    blocks, step = [], _BLOCK_ENTRIES // distribution.n
+    for start in range(0, count, step):
+        deadline.check()
+        blocks.append(distribution.sample(min(step, count - start), generator))
+    return np.concatenate(blocks)

@@ -1,0 +1,155 @@
+"""The fewest counterexamples that any learner can guarantee.
+
+The learner picks a hypothesis h and a point of the sample. The adversary gives a counterexample z
+in that ball, at a cost of 1, or agrees for free. The game ends when the members left are alike on
+all the balls.
+
+With k mistakes to spare, h may give z a label only if the members that contradict it can be learnt
+with k − 1. If some ball admits such an h, the version space can be learnt with k exactly when the
+part that agrees with h can, since a part is never harder than the whole. So no choice is revisited.
+"""
+
+import contextlib
+from typing import NamedTuple
+
+import numpy as np
+
+from qcformal.classes.concept_class import ConceptClass, as_class
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import TimedOut
+from qcformal.core.numbers import Number, flag
+from qcformal.core.points import PointLike, coordinates
+from qcformal.core.results import Bounds
+from qcformal.geometry.balls import Ball
+from qcformal.learning.region import Restriction, cube_radius, cube_rows, near
+from qcformal.models import Model, TruthTable
+
+_MEMO_ENTRIES = 2_000_000
+
+
+class Opening(NamedTuple):
+    """A first query of an optimal learner."""
+
+    hypothesis: Model
+    point: tuple[Number, ...]
+
+
+class _Game:
+    """Each ball is a list of columns: for one of its points, the members that label it 1."""
+
+    def __init__(self, everything: int, balls: list[list[int]], proper: bool, deadline: Deadline):
+        self._everything, self._balls = everything, balls
+        self._proper, self._deadline = proper, deadline
+        self._enough: dict[int, int] = {}
+        self._too_few: dict[int, int] = {}
+
+    def ceiling(self, space: int) -> int:
+        """What trying each member achieves, or halving."""
+        size = space.bit_count()
+        return size - 1 if self._proper else size.bit_length() - 1
+
+    def learnable(self, space: int, mistakes: int) -> bool:
+        """Whether this many mistakes suffice for a version space that is not empty."""
+        chain, verdict = [], None
+        while verdict is None:
+            if mistakes >= self._enough.get(space, self.ceiling(space)):
+                verdict = True
+            elif mistakes <= self._too_few.get(space, 0):
+                verdict = False
+            else:
+                self._deadline.check()
+                chain.append(space)
+                moves = (self.move(space, ball, mistakes) for ball in self._balls)
+                if (move := next(filter(None, moves), None)) is None:
+                    verdict = False
+                elif not (space := space & move[0]):
+                    verdict = True
+        memo = self._enough if verdict else self._too_few
+        if len(memo) > _MEMO_ENTRIES:
+            memo.clear()
+        memo.update(dict.fromkeys(chain, mistakes))
+        return verdict
+
+    def move(self, space: int, ball: list[int], mistakes: int) -> tuple[int, list[int]] | None:
+        """A safe hypothesis on a ball: the members equal to it there, and its labels."""
+        size = space.bit_count()
+        counts = [(space & ones).bit_count() for ones in ball]
+        if all(count in (0, size) for count in counts):
+            return None
+        labels, matching, free = [0] * len(ball), self._everything, []
+        # An even split is the likeliest to allow neither label, so those come first.
+        for i in sorted(
+            range(len(ball)), key=lambda i: (0 < counts[i] < size, abs(2 * counts[i] - size))
+        ):
+            labels[i] = int(2 * counts[i] > size)
+            if 0 < counts[i] < size:
+                agreeing = space & (ball[i] if labels[i] else ~ball[i])
+                if not self.learnable(space ^ agreeing, mistakes - 1):
+                    if not self.learnable(agreeing, mistakes - 1):
+                        return None
+                    labels[i] ^= 1
+                elif self._proper:
+                    free.append((i, agreeing))
+                    continue
+            matching &= ball[i] if labels[i] else ~ball[i]
+            if self._proper and not matching:
+                return None
+        if self._proper:
+            for i, agreeing in free:  # The minority's label may be safe too.
+                kept = matching & (ball[i] if labels[i] else ~ball[i])
+                if kept != matching and not self.learnable(agreeing, mistakes - 1):
+                    if not (matching := kept):
+                        return None
+            matching &= -matching
+            labels = [int(bool(matching & ones)) for ones in ball]
+            matching = self._everything
+            for label, ones in zip(labels, ball, strict=True):
+                matching &= ones if label else ~ones
+        return matching, labels
+
+
+def optimal_mistakes(
+    concepts: ConceptClass,
+    ball: Ball,
+    points: PointLike,
+    *,
+    proper: bool = False,
+    timeout: float | None = None,
+) -> Bounds:
+    """The fewest counterexamples with which some learner becomes robustly consistent on the points.
+
+    The learner may ask at the points in any order, and learns from agreements too. A `proper` one
+    asks about members of the class only. Once the value is known and above 0, the witness is an
+    optimal first query, with a `hypothesis` and a `point`.
+
+    >>> import qcformal as qc
+    >>> optimal_mistakes(qc.classes.conjunctions(3), qc.Hamming(1), ["000"])
+    Bounds(3, 3)
+    """
+    deadline = Deadline(timeout)
+    concepts, radius = as_class(concepts, "concepts"), cube_radius(ball)
+    proper, n, rows = flag(proper, "proper"), concepts.n, cube_rows(points, concepts.n)
+    centres = list(dict.fromkeys(rows[i] for i in range(len(rows))))
+    lower, opening = 0, None
+    upper = len(concepts) - 1 if proper else len(concepts).bit_length() - 1
+    with contextlib.suppress(TimedOut):
+        region, insides = np.zeros(1 << n, dtype=bool), []
+        for centre in centres:
+            deadline.check()
+            insides.append(np.flatnonzero(near(centre, radius, n)))
+            region[insides[-1]] = True
+        seen = Restriction(concepts, region, deadline)
+        balls = [[seen.ones(z) for z in inside.tolist()] for inside in insides]
+        game = _Game(seen.everything, balls, proper, deadline)
+        upper = game.ceiling(seen.everything)
+        while not game.learnable(seen.everything, lower):
+            lower += 1
+        upper = lower
+        for centre, inside, columns in zip(centres, insides, balls, strict=True):
+            if move := game.move(seen.everything, columns, lower):
+                table = np.zeros(1 << n, dtype=np.uint8)
+                table[inside] = move[1]
+                hypothesis = concepts[seen.first(move[0])] if proper else TruthTable(table)
+                opening = Opening(hypothesis, coordinates(centre, n))
+                break
+    return Bounds(lower, upper, witness=opening)

@@ -1,0 +1,115 @@
+"""Exact linear separation.
+
+By Gordan's theorem, either some v has a·v > 0 for every row a, or 0 is a convex combination of the
+rows. The simplex method in integers looks for the combination; if there is none, its dual gives v.
+"""
+
+from collections.abc import Sequence
+from operator import mul
+from typing import TypeAlias
+
+import numpy as np
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import InvalidValue
+from qcformal.core.numbers import clear_denominators
+from qcformal.core.points import Floats, Point, coordinates
+
+Example: TypeAlias = tuple[Point, int]
+Row: TypeAlias = tuple[int, ...]
+
+NOT_LINEAR = "the target is not a linear model: no halfspace fits the counterexamples"
+
+
+def signed_row(example: Example, n: int) -> Row:
+    """A positive multiple of y·(z, 1) in integers, with y = ±1."""
+    point, label = example
+    row, _ = clear_denominators((*coordinates(point, n), 1))
+    return tuple(row if label else [-entry for entry in row])
+
+
+def unit_row(row: Row) -> Floats:
+    """The row's direction, in floats."""
+    largest = max(map(abs, row))
+    floats = np.array([entry / largest for entry in row])
+    return floats / np.sqrt(floats.dot(floats))
+
+
+def likely_support(units: Floats) -> tuple[list[int], float]:
+    """The rows whose convex combination comes nearest to 0 in floats, and about how near."""
+    from scipy.optimize import nnls
+
+    system = np.vstack([units.T, np.ones(len(units))])
+    try:
+        shares, distance = nnls(system, np.eye(len(system))[-1], maxiter=30 * len(units))
+    except RuntimeError:  # It did not converge, and the exact search starts from little.
+        return [len(units) - 1], 1.0
+    return np.flatnonzero(shares).tolist(), float(distance)
+
+
+def refuse_inseparable(examples: Sequence[Example], n: int, deadline: Deadline) -> None:
+    """Raise if floats suggest, and integers prove, that no halfspace fits the examples."""
+    rows = list(dict.fromkeys(signed_row(example, n) for example in examples))
+    support, distance = likely_support(np.array([unit_row(row) for row in rows]))
+    if distance < 1e-12 and _solve([rows[i] for i in support], deadline) is None:
+        raise InvalidValue(NOT_LINEAR)
+
+
+def separate(
+    rows: Sequence[Row], start: Sequence[int], deadline: Deadline
+) -> tuple[list[int], list[int]] | None:
+    """A short v with a·v > 0 for every row, and the rows that decided it. `None` if there is no v.
+
+    Only the rows in `start` are solved for at first, and violated ones are added as they show.
+    """
+    active = list(start)
+    while (solved := _solve([rows[i] for i in active], deadline)) is not None:
+        vector, basis = solved
+        violated = [i for i, row in enumerate(rows) if sum(map(mul, row, vector)) <= 0]
+        if not violated:
+            return _shortened(vector, rows, deadline), [active[i] for i in basis]
+        active += violated[-len(vector) :]
+    return None
+
+
+def _shortened(vector: list[int], rows: Sequence[Row], deadline: Deadline) -> list[int]:
+    """Drop low bits that no row needs. Counterexamples grow with v, and v with them."""
+    length, bits = max(map(abs, vector)).bit_length(), 8
+    while bits < length:
+        deadline.check()
+        short = [entry >> (length - bits) for entry in vector]
+        if all(sum(map(mul, row, short)) > 0 for row in reversed(rows)):
+            return short
+        bits += bits // 4
+    return vector
+
+
+def _solve(rows: Sequence[Row], deadline: Deadline) -> tuple[list[int], list[int]] | None:
+    """Phase one for Σuᵢaᵢ = 0, Σuᵢ·|aᵢ|∞ = 1, u ≥ 0. Gives v and the basic rows, or `None`.
+
+    The tableau holds `pivot` times the true entries, so every division is exact. The ratio test is
+    lexicographic, which rules out cycling.
+    """
+    count, height = len(rows), len(rows[0]) + 1
+    columns = np.array([(*row, max(map(abs, row))) for row in rows], dtype=object).T
+    identity = np.eye(height, dtype=np.int64).astype(object)
+    body = np.hstack([columns, identity[:, -1:], identity])
+    gains = np.concatenate([body[:, : count + 1].sum(axis=0), np.zeros(height, dtype=object)])
+    table, pivot, basis = np.vstack([body, gains]), 1, {}
+    while table[-1, count]:
+        deadline.check()
+        column = int(table[-1, :count].argmax())
+        if table[-1, column] <= 0:
+            # The duals y have y·column ≤ 0, and their last entry is the positive optimum.
+            return [-(gain + pivot) for gain in table[-1, count + 1 : -1]], sorted(basis.values())
+        entering = table[:, column].copy()
+        best, *others = (i for i in range(height) if entering[i] > 0)
+        for i in others:
+            pairs = zip(table[i, count:], table[best, count:], strict=True)
+            gaps = (ours * entering[best] - theirs * entering[i] for ours, theirs in pairs)
+            if next(gap for gap in gaps if gap) < 0:
+                best = i
+        kept = table[best].copy()
+        table = (table * entering[best] - np.outer(entering, kept)) // pivot
+        table[best], pivot, basis[best] = kept, entering[best], column
+    return None

@@ -1,0 +1,128 @@
+"""Oracles that give labels: random examples, and membership queries."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.errors import InvalidValue, shown
+from qcformal.core.numbers import Number, exact_vector, integer
+from qcformal.core.points import Point, PointLike, coordinates, read_bits, read_rows, read_vector
+from qcformal.engine.problem import check_space
+from qcformal.geometry.balls import Ball, check_ball
+from qcformal.geometry.distributions import Distribution, check_distribution, generator_of
+from qcformal.models import Label, Model
+from qcformal.oracles.counted import Counted
+
+
+class EX(Counted):
+    """Random examples: `oracle()` is a point from the distribution, and the target's label there.
+
+    >>> import qcformal as qc
+    >>> EX(qc.parse("x0 & x1"), qc.Finite(["11"]))()
+    ((1, 1), 1)
+    """
+
+    def __init__(
+        self, target: Model, distribution: Distribution, *, seed: int = 0, budget: int | None = None
+    ) -> None:
+        super().__init__(target, budget)
+        self.distribution = check_distribution(distribution, target.n)
+        self._generator = generator_of(seed)
+        self._drawn: list[NDArray[Any]] = []
+
+    def __call__(self) -> tuple[tuple[Number, ...], Label]:
+        """One example."""
+        points, labels = self.draw(1)
+        return exact_vector(points[0], "the point"), labels[0]
+
+    def draw(self, count: int) -> tuple[NDArray[Any], list[Label]]:
+        """A matrix of `count` points, and their labels. Each counts as a query."""
+        self._afford(count := integer(count, "count"))
+        points = self.distribution.sample(count, self._generator)
+        labels = [self.target(point) for point in points]
+        self._drawn.append(points.copy())
+        self.queries += count
+        return points, labels
+
+    @property
+    def sample(self) -> NDArray[Any]:
+        """Every point drawn so far, one a row."""
+        return np.concatenate([np.zeros((0, self.target.n), dtype=np.uint8), *self._drawn])
+
+
+def key_of(point: Point) -> Hashable:
+    """Equal exactly when two points of one space are."""
+    if isinstance(point, int):
+        return point
+    return (point.floats + 0.0).tobytes() if point.is_float else point.exact  # −0.0 becomes 0.0.
+
+
+class Centres:
+    """The distinct points of a sample. Tied to an `EX`, it grows as that draws."""
+
+    def __init__(self, sample: PointLike | EX, n: int, on_cube: bool) -> None:
+        self._n, self._on_cube = n, on_cube
+        self._points: dict[Hashable, Point] = {}
+        self._source = sample if isinstance(sample, EX) else None
+        self._blocks = 0
+        if self._source is None:
+            self._add(sample)
+        elif self._source.target.n != n:
+            raise InvalidValue(f"the sample has n = {self._source.target.n}, the target n = {n}")
+
+    def _add(self, points: object) -> None:
+        rows = read_rows(points, self._n, on_cube=self._on_cube, name="sample")
+        listed = (rows[index] for index in range(len(rows)))
+        self._points.update((key_of(point), point) for point in listed)
+
+    def current(self) -> dict[Hashable, Point]:
+        """The points, by `key_of`."""
+        while self._source is not None and self._blocks < len(self._source._drawn):
+            self._add(self._source._drawn[self._blocks])
+            self._blocks += 1
+        return self._points
+
+
+class MQ(Counted):
+    """Membership queries: `oracle(z)` is the target's label at any point."""
+
+    def __init__(self, target: Model, *, budget: int | None = None) -> None:
+        super().__init__(target, budget)
+
+    def __call__(self, point: PointLike) -> Label:
+        """The target's label at the point."""
+        self._afford()
+        label = self.target(point)
+        self.queries += 1
+        return label
+
+
+class LMQ(MQ):
+    """λ-local membership queries: it refuses a point that is in no `ball` around the `sample`.
+
+    The sample is a list of points, or an `EX`, whose later draws then count too.
+
+    >>> import qcformal as qc
+    >>> LMQ(qc.parse("x0 & x1 & x2"), qc.Hamming(1), ["110"])("111")
+    1
+    """
+
+    def __init__(
+        self, target: Model, ball: Ball, sample: PointLike | EX, *, budget: int | None = None
+    ) -> None:
+        super().__init__(check_space(target, check_ball(ball), "the target"), budget=budget)
+        self.ball = ball
+        self._centres = Centres(sample, target.n, ball.on_cube)
+
+    def __call__(self, point: PointLike) -> Label:
+        """The target's label at a point near the sample."""
+        n = self.target.n
+        z = (read_bits if self.ball.on_cube else read_vector)(point, n, "point")
+        numbers = coordinates(z, n)
+        if not any(self.ball.contains(x, z) for x in self._centres.current().values()):
+            raise InvalidValue(
+                f"the point {shown(numbers)} is not within {self.ball} of any point of the sample"
+            )
+        return super().__call__(numbers)

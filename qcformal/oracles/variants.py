@@ -1,0 +1,146 @@
+"""Oracles that test a hypothesis: on the whole space, at a sample's points, or against a label."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from qcformal.core.deadline import NEVER, Deadline
+from qcformal.core.errors import InvalidType, InvalidValue, Undecided, shown
+from qcformal.core.numbers import NumberLike, flag
+from qcformal.core.points import Point, PointLike, coordinates
+from qcformal.core.results import Verdict
+from qcformal.engine.decider import Decider
+from qcformal.engine.nearest import Nearest
+from qcformal.geometry.balls import Ball, Hamming, Linf
+from qcformal.models import Label, Model, check_model
+from qcformal.oracles.answers import Answer, answer_to
+from qcformal.oracles.constant import constant_like
+from qcformal.oracles.counted import BallOracle
+from qcformal.oracles.equivalence import LEQ
+from qcformal.oracles.examples import EX, Centres, key_of
+
+
+class SampleLEQ(BallOracle):
+    """The λ-LEQ of Definition 1: an `LEQ` that refuses any centre outside the `sample`.
+
+    The sample is a list of points, or an `EX`, whose later draws then count too. Other options are
+    those of `LEQ`.
+    """
+
+    def __init__(
+        self,
+        target: Model,
+        ball: Ball,
+        sample: PointLike | EX,
+        *,
+        budget: int | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(LEQ(target, ball, **options), budget)
+        self._centres = Centres(sample, target.n, ball.on_cube)
+
+    def _peek(self, hypothesis: Model, centre: Point, deadline: Deadline) -> Answer:
+        if key_of(centre) not in self._centres.current():
+            raise InvalidValue(
+                f"the centre {shown(coordinates(centre, self.target.n))} is not in the sample"
+            )
+        return super()._peek(hypothesis, centre, deadline)
+
+
+class EQ(BallOracle):
+    """Equivalence queries: `oracle(h)` compares h with the target on the whole space.
+
+    The space is the cube for a Boolean target or with `on_cube=True`, and else Rⁿ. `oracle(h, x)`
+    starts the search at x, so that `learn` can use it.
+
+    >>> import qcformal as qc
+    >>> EQ(qc.parse("x0 & x1"))(qc.parse("x0", n=2))
+    Answer('disagree', [1, 0], label=0)
+    """
+
+    def __init__(
+        self,
+        target: Model,
+        *,
+        on_cube: bool = False,
+        budget: int | None = None,
+        backend: str = "auto",
+        timeout: float | None = None,
+        margin: NumberLike = 0,
+    ) -> None:
+        check_model(target, "the target")
+        ball = Hamming(target.n) if flag(on_cube, "on_cube") or target.boolean else Linf(0)
+        super().__init__(LEQ(target, ball, backend=backend, timeout=timeout, margin=margin), budget)
+
+    @property
+    def ball(self) -> Ball:
+        """The ball that is the whole cube. In Rⁿ there is none."""
+        if not self._exact.ball.on_cube:
+            raise AttributeError("no ball covers the whole real space")
+        return self._exact.ball
+
+    def __call__(self, hypothesis: Model, x: PointLike | None = None) -> Answer:
+        """Compare the hypothesis with the target everywhere."""
+        return super().__call__(hypothesis, [0] * self.target.n if x is None else x)
+
+    def _peek(self, hypothesis: Model, centre: Point, deadline: Deadline) -> Answer:
+        if isinstance(centre, int):
+            return super()._peek(hypothesis, centre, deadline)
+        decider = self._exact._prepare(hypothesis)
+        search = Nearest(decider, centre)
+        try:
+            search.run(deadline.within(self._exact._timeout))
+        except Undecided:
+            if search.point is None:
+                return Answer("unknown")
+        if search.point is None:
+            return Answer("agree")
+        decider = decider.resized(decider.problem.ball.measure(centre, search.point))
+        label = decider.checked_label(centre, search.point)
+        return answer_to(decider.problem, centre, Verdict.DISAGREE, search.point, label)
+
+
+class PerfectAttack(BallOracle):
+    """The Perfect Attack Oracle: is there a z in the ball with h(z) ≠ y, the label of the centre?
+
+    y is the target's label at x, unless `label` gives one. It is also the answer's label, though the
+    target may say otherwise at z. Other options are those of `LEQ`, except `margin`.
+
+    >>> import qcformal as qc
+    >>> c = qc.parse("x0 & x1")
+    >>> PerfectAttack(c, qc.Hamming(1))(c, [1, 0])
+    Answer('disagree', [1, 1], label=0)
+    """
+
+    def __init__(
+        self, target: Model, ball: Ball, *, budget: int | None = None, **options: Any
+    ) -> None:
+        if "margin" in options:
+            raise InvalidType("PerfectAttack takes no margin: it reads the target at centres alone")
+        super().__init__(LEQ(target, ball, **options), budget)
+        self._deciders: dict[Label, Decider] = {}
+
+    def __call__(self, hypothesis: Model, x: PointLike, label: Label | None = None) -> Answer:
+        """Attack the hypothesis in the ball around x."""
+        if label is None:
+            return super().__call__(hypothesis, x)
+        centre = self._read_centre(hypothesis, x)
+        known = (*self.target.labels, *hypothesis.labels)
+        if not isinstance(label, Hashable) or label not in known:
+            raise InvalidValue(f"label must be one of the models' labels, not {shown(label)}")
+        self._afford()
+        answer = self._attack(hypothesis, centre, known[known.index(label)], NEVER)
+        self.queries += 1
+        return answer
+
+    def _peek(self, hypothesis: Model, centre: Point, deadline: Deadline) -> Answer:
+        c = self.target
+        label = c.label_bits(centre) if isinstance(centre, int) else c.label_vector(centre)
+        return self._attack(hypothesis, centre, label, deadline)
+
+    def _attack(self, hypothesis: Model, centre: Point, label: Label, deadline: Deadline) -> Answer:
+        exact, decider = self._exact, self._deciders.get(label)
+        if decider is None or decider.problem.hypothesis is not hypothesis:
+            problem = exact._prepare(hypothesis).problem
+            against = problem._replace(target=constant_like(hypothesis, label))
+            decider = self._deciders[label] = Decider(against, exact._backend)
+        return exact._answer(decider, centre, deadline.within(exact._timeout))
