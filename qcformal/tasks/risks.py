@@ -89,6 +89,7 @@ def _witnessed(
             avoided = truth if threat.scoring == "error_set" else source
             targets[source].append(points[labels != avoided])
     trees = [KDTree(np.concatenate(parts)) for parts in targets]
+    reach = threat.radius * (1 + 1e-12)  # The tree's own bound is strict.
 
     def test(points: Floats) -> Mask:
         truth = truth_of(task, points)
@@ -97,7 +98,7 @@ def _witnessed(
             chosen = np.flatnonzero(~hits & (truth == source))
             for part in chunks(len(chosen), 64 * task.d):
                 if tree.n and not deadline.expired():
-                    near = tree.query(points[chosen[part]], distance_upper_bound=threat.radius)[0]
+                    near = tree.query(points[chosen[part]], distance_upper_bound=reach)[0]
                     hits[chosen[part]] = np.isfinite(near)
         return hits
 

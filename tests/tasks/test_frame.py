@@ -35,6 +35,18 @@ def test_a_users_task_has_its_closed_form_risks():
     assert agrees(tasks.estimate_adversarial_risk(LINE, late, 2.1, scoring="label_change"), 0.5)
 
 
+def test_a_witness_at_exactly_eps_counts_only_in_a_closed_ball():
+    pair = tasks.CustomTask(
+        1,
+        lambda n, rng: rng.integers(2, size=(n, 1)),
+        lambda x: x[:, 0],
+        lambda x: x[:, 0] % 1 == 0,
+    )
+    for closed in (True, False):
+        rules = {"scoring": "label_change", "closed": closed, "samples": 50, "witnesses": 50}
+        assert tasks.estimate_adversarial_risk(pair, pair.truth, 1, **rules).value == closed
+
+
 def test_a_move_off_the_support_scores_nothing():
     assert agrees(tasks.estimate_success(LINE, late, lambda x: x - 0.3, 0.3), 0.1)
 

@@ -254,7 +254,7 @@ def table(
     k: Numbers = "1,2,4",
     layout: Annotated[str, typer.Option(help="orthogonal, antipodal or uniform.")] = "orthogonal",
     kappa: Kappa = 0.1,
-    trials: Trials = 40,
+    trials: Trials = 20,
     seed: SeedOption = 0,
     workers: Workers = 1,
     timeout: TimeoutOption = None,
@@ -268,7 +268,7 @@ def table(
     run, grid = _Run(seed, timeout, plot, json), (_numbers(d, "d"), _numbers(k, "k"))
     with run.options(trials, workers) as options:
         found = qc.tasks.cap_query_table(
-            *grid, layout=layout, kappa=kappa, resolution=0.1, **options()
+            *grid, layout=layout, kappa=kappa, samples=500, resolution=0.1, **options()
         )
     return run.show(
         "Queries that the cap finder needs: upper bounds on the query complexity",
