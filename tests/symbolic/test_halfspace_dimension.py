@@ -36,7 +36,7 @@ def test_small_dimensions(n, least, ball):
 
 
 def test_three_dimensions():
-    bounds = halfspace_robust_vc_dimension(3, qc.L2(1))
+    bounds = halfspace_robust_vc_dimension(3, qc.L2(1), steps=40)
     assert bounds.lower >= 10
     assert_shattered(bounds)
 
