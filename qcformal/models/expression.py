@@ -1,12 +1,12 @@
 """Models written as text: Boolean formulas over literals and linear comparisons."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
 
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidType, InvalidValue, shown
-from qcformal.core.formula import FALSE, TRUE, And, Atom, Formula, Not, Var, Xor
+from qcformal.core.formula import FALSE, TRUE, And, Atom, Formula, Not, Var, Xor, children
 from qcformal.models.base import Model, dimension
 from qcformal.models.boolean import Conjunction, Parity
 from qcformal.models.linear import Halfspace
@@ -33,6 +33,13 @@ class Expression(Model):
             )
         self._set(text=text, n=n, tree=tree, boolean=parser.boolean)
 
+    def _key(self) -> tuple[Any, ...]:
+        # The tree as a flat list: comparing nested nodes would recurse as deeply as they nest.
+        return self.n, *(
+            (type(node).__name__, len(children(node))) if children(node) else node
+            for node in _walk(self.tree)
+        )
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Expression, (self.text, self.n)
 
@@ -53,6 +60,13 @@ class Expression(Model):
 
     def __repr__(self) -> str:
         return f"parse({self.text!r}, n={self.n})"
+
+
+def _walk(tree: Formula) -> Iterator[Formula]:
+    pending = [tree]
+    while pending:
+        yield (node := pending.pop())
+        pending += children(node)
 
 
 def parse(expression: str, n: int | None = None) -> Model:

@@ -127,7 +127,7 @@ def test_bounds_beyond_the_table_of_suffixes(monkeypatch):
 def test_scaled_copies_agree_until_the_bias_moves():
     rng = np.random.default_rng(0)
     weights = [Fraction(w) for w in rng.normal(size=200)]
-    x = rng.integers(0, 2, 200)
+    x = rng.integers(0, 2, 200).tolist()
     bias = -score(weights, 0, [1 - x[0], *x[1:]])
     c, ball = qc.LTF(weights, bias), qc.Hamming(2)
     for h in (qc.LTF(weights, bias), qc.LTF([3 * w for w in weights], 3 * bias)):

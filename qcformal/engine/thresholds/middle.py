@@ -43,7 +43,8 @@ class _Sets(NamedTuple):
             common = int(np.bitwise_or.reduce(self.a))
             keys = self.a >> max((common & -common).bit_length() - 1, 0)
             if int(np.abs(keys).max()).bit_length() + spare < 63:  # Sorting beats argsort.
-                return np.sort((keys << spare) | np.arange(len(keys))) & ((1 << spare) - 1)
+                order: NDArray[np.int64] = np.sort((keys << spare) | np.arange(len(keys)))
+                return order & ((1 << spare) - 1)
         return self.a.argsort(kind="stable")
 
 
