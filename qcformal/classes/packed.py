@@ -66,7 +66,8 @@ def swap(tables: Packed, first: int, second: int) -> Packed:
     """Each function with two inputs exchanged."""
     points = np.arange(64 * tables.shape[1])
     moved = pack((points >> first ^ points >> second)[None] & 1)
-    swapped = flip(flip(tables, first), second) & moved
+    swapped = flip(flip(tables, first), second)
+    swapped &= moved
     swapped |= tables & ~moved
     return swapped
 

@@ -15,6 +15,8 @@ from qcformal.models import model_from_dict
 
 FAMILIES = ("conjunctions", "monotone_conjunctions", "parities", "decision_lists", "ltfs")
 
+_LABEL = re.compile(r"[01](\.0*)?([eE][+-]?0+)?")
+
 
 def named_class(family: str, n: int, weight_bound: int | None = None) -> ConceptClass:
     """A built-in class. Only `ltfs` reads the weight bound."""
@@ -46,16 +48,19 @@ def _read_lines(path: PathLike) -> list[str]:
     text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
     rows: list[str] = []
     for number, line in enumerate(text.splitlines(), 1):
-        line = line.partition("#")[0].replace('"', "").strip()
-        if not line:
+        # A comment needs its space: a spreadsheet's errors, such as #REF!, start with # too.
+        line = re.sub(r"#(\s.*)?$|^sep=.$", "", line).replace('"', "").strip()
+        if not line.strip(",; \t"):
             continue
-        fields = re.split(r"\s*[,;]\s*|\s+", line)
-        row = "".join(fields)
-        if not re.fullmatch("[01]+", row) or (len(fields) > 1 and set(map(len, fields)) != {1}):
-            raise InvalidValue(
-                f"{path}, line {number}: expected a truth table such as 0110 or 0,1,1,0, "
-                f"not {shown(line)}"
-            )
+        row = line
+        if not re.fullmatch("[01]+", line):
+            fields = re.split(r"\s*[,;]\s*|\s+", re.sub(r"\s*[,;]$", "", line))
+            if not all(map(_LABEL.fullmatch, fields)):
+                raise InvalidValue(
+                    f"{path}, line {number}: expected a truth table such as 0110 or 0,1,1,0, "
+                    f"not {shown(line)}"
+                )
+            row = "".join(field[0] for field in fields)
         if rows and len(row) != len(rows[0]):
             raise InvalidValue(
                 f"{path}, line {number}: {len(row)} entries, but the first row has {len(rows[0])}"

@@ -46,6 +46,7 @@ def test_a_bounded_cell_is_marked_in_every_format(cli, tmp_path):
     [
         ("a.txt", b"# parities\n0000\n0101\n\n0011\n0110"),
         ("a.csv", "0,0,0,0\r\n0, 1,0,1\r\n0;0;1;1\r\n0\t1\t1\t0\r\n".encode("utf-16")),
+        ("a.csv", b"sep=,\n0.0,0,0,0,\n0,1.000e+00,0,1,\n0,0,1,1,\n0,1,1,0,\n,,,,\n"),
         ("a.json", b'\xef\xbb\xbf["0000", [0, 1, 0, 1], "0011", "0110"]'),
         ("a.json", json.dumps([m.to_dict() for m in qc.classes.parities(2)]).encode()),
     ],
@@ -55,7 +56,10 @@ def test_files(cli, tmp_path, name, content):
     assert values(cli("dimension", tmp_path / name, "--hamming", "all", "--json")) == [2, 1, 1]
 
 
-@pytest.mark.parametrize("content", ["0101\n0,1,,1,0", "0101\n011", "0101\n0,1,2,0", "01\n10,11"])
+@pytest.mark.parametrize(
+    "content",
+    ["0101\n0,1,,1,0", "0101\n011", "0101\n0,1,2,0", "01\n10,11", "01\n#REF!,1", "01\n0,0.5"],
+)
 def test_a_bad_line_is_named(cli, tmp_path, content):
     (tmp_path / "a.csv").write_text(content)
     outcome = cli("dimension", tmp_path / "a.csv")

@@ -17,7 +17,7 @@ from qcformal.classes.packed import Indices, Packed, pack, unpack
 from qcformal.core.deadline import Deadline, run_stoppable
 from qcformal.core.errors import TimedOut
 from qcformal.core.jit import Kernel
-from qcformal.measures.dimensions.descent import FOUND, STOPPED, find_shattered
+from qcformal.measures.dimensions.descent import FOUND, find_shattered
 from qcformal.measures.dimensions.symmetry import Symmetry
 
 BACKENDS = ("search", "sat")
@@ -29,7 +29,7 @@ Finder: TypeAlias = Callable[[int, Deadline], list[int] | None]
 # second figure it is better than waiting for the compiler under a time limit.
 _TINY = 1 << 10
 _SMALL = 1 << 16
-_POOL_BYTES = 5 << 29
+_POOL_BYTES = 3 << 30
 _MAX_WORKERS = 16
 _GREEDY_WORDS = 1 << 21
 _GREEDY_WIDTH = 16
@@ -64,7 +64,7 @@ class Search:
         self.points = points
         self.symmetry = symmetry
         self.permutations = symmetry.permutations(points)
-        affordable = _POOL_BYTES // (functions.nbytes * max(1, len(functions).bit_length() - 8))
+        affordable = _POOL_BYTES // (functions.nbytes * max(1, len(functions).bit_length() - 3))
         useful = _cores() if len(functions) >= 256 else 1
         self.workers = workers or max(1, min(useful, affordable))
         self._rarer: Indices | None = None
@@ -104,9 +104,7 @@ class Search:
         def work(ticket: Indices, pool: Packed) -> list[int] | None:
             chosen = np.zeros(size, np.int64)
             status = run(*problem, fork, self.workers, ticket, pool, cutoff, chosen, stop)
-            if status == STOPPED:
-                raise TimedOut("the search was stopped")
-            if status != FOUND:
+            if status != FOUND:  # If it was stopped, `run_stoppable` raises.
                 return None
             cutoff[0] = min(cutoff[0], ticket[0])  # Later subtrees hold only later sets.
             return list(chosen.tolist())
@@ -155,10 +153,11 @@ class Progress:
     shattered: Sequence[int]
     upper: int
 
-    def narrow(self, find: Finder, deadline: Deadline) -> None:
+    def narrow(self, find: Finder, deadline: Deadline, *, both_ends: bool = True) -> None:
         """Close the gap from below. If that is slow, spend a share of the time on the upper end."""
         total = deadline.remaining()
-        for rising, share in ((True, 0.25), (False, 0.25), (True, 1)):
+        phases = [(True, 0.25), (False, 0.25), (True, 1.0)]
+        for rising, share in phases if both_ends else phases[-1:]:
             limit = deadline.within(share * total)
             with contextlib.suppress(TimedOut):
                 while len(self.shattered) < self.upper:

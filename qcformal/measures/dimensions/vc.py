@@ -118,7 +118,8 @@ def robust_vc_dimension(
     functions = losses.functions if deadline.expired() else losses.mixed()
     progress = _start(backend, functions, 1 << n, deadline)
     if not deadline.expired():
-        progress.narrow(finder(backend, functions, 1 << n, symmetry), deadline)
+        # A part of the loss class proves lower bounds only.
+        progress.narrow(finder(backend, functions, 1 << n, symmetry), deadline, both_ends=complete)
     found = losses.pairs[realisers(losses.functions, progress.shattered)].tolist()
     points = as_points(progress.shattered, n)
     witness = RobustShatteredSet(concepts, hypotheses, ball, points, tuple(map(tuple, found)))
