@@ -47,16 +47,17 @@ class Arrangement:
 
     def __init__(self, formula: Formula, limits: Limits | None, deadline: Deadline) -> None:
         self.formula, self.limits = formula, limits
-        self.scope = scope_of(formula, limits, on_cube=False)
+        self.scope = scope_of(formula, limits, deadline, on_cube=False)
         movable = set(self.scope.movable)
         self.integer = sorted(movable.intersection(limits.integer)) if limits else []
         self._directions: dict[tuple[tuple[int, int], ...], int] = {}
         self._cuts: dict[Cut, int] = {}
-        self.nodes = list(nodes(formula))
+        self.nodes: list[Formula] = []
         self.sides: dict[int, list[tuple[int, bool]]] = {}
         """For a leaf's `id`, the cuts and values whose conjunction it is."""
-        for node in self.nodes:
+        for node in nodes(formula):
             deadline.check()
+            self.nodes.append(node)
             if isinstance(node, Atom):
                 self.sides[id(node)] = [self._side(node)]
             elif isinstance(node, Var):

@@ -39,7 +39,7 @@ class Clauses:
 
     def __init__(self, add: Callable[[list[int]], object], deadline: Deadline = NEVER) -> None:
         self._add = add
-        self._deadline = deadline
+        self.deadline = deadline
         self.variables = TOP
         self.literals = 0
         self.add(TOP)
@@ -51,7 +51,7 @@ class Clauses:
 
     def fresh(self) -> int:
         """A new variable."""
-        self._deadline.check()
+        self.deadline.check()
         if self.variables >= MAX_VARIABLES:
             raise LimitExceeded(
                 f"the clauses need more than {MAX_VARIABLES:,} variables; use backend='smt'"
@@ -63,7 +63,7 @@ class Clauses:
         """A literal equivalent to the formula, where coordinate i is the literal `inputs[i]`."""
         made: dict[int, int] = {}
         for node in nodes(formula):
-            self._deadline.check()
+            self.deadline.check()
             below = [made[id(part)] for part in children(node)]
             match node:
                 case Var(index):
@@ -146,7 +146,7 @@ class Clauses:
         rest = sum(weight for weight, _ in terms)
         layers = [[bound]]
         for weight, _ in terms[:-1]:
-            self._deadline.check()
+            self.deadline.check()
             rest -= weight
             needs = {need - taken for need in layers[-1] for taken in (0, weight)}
             layers.append(sorted(need for need in needs if 0 < need <= rest))
@@ -181,7 +181,7 @@ class Clauses:
         """Literals for the bits of the sum, lowest first."""
         columns: defaultdict[int, deque[int]] = defaultdict(deque)
         for weight, literal in terms:
-            self._deadline.check()
+            self.deadline.check()
             for place, digit in enumerate(reversed(f"{weight:b}")):
                 if digit == "1":
                     columns[place].append(literal)

@@ -23,7 +23,7 @@ class CubeClauses:
     def __init__(
         self, clauses: Clauses, formula: Formula, n: int, radius: int, limits: Limits | None = None
     ) -> None:
-        scope = scope_of(formula, limits, on_cube=True)
+        scope = scope_of(formula, limits, clauses.deadline, on_cube=True)
         self._n = n
         self.centre = {index: clauses.fresh() for index in scope.used}
         self.point = {**self.centre, **{index: clauses.fresh() for index in scope.movable}}

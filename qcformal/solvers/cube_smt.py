@@ -30,7 +30,7 @@ class CubeScript:
         self, formula: Formula, n: int, limits: Limits | None = None, deadline: Deadline = NEVER
     ) -> None:
         self._n = n
-        self._scope = scope = scope_of(formula, limits, on_cube=True)
+        self._scope = scope = scope_of(formula, limits, deadline, on_cube=True)
         self.names = [f"z{index}" for index in scope.movable]
         commands = [f"(declare-const z{i} Int)(assert (<= 0 z{i} 1))" for i in scope.used]
         for group in scope.one_hot:

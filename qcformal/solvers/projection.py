@@ -133,10 +133,10 @@ class _ActiveSet:
     def _update(self, vector: Sparse, factor: Number) -> None:
         """Add factor·vector·vectorᵀ to the inverse."""
         for j, line in self._inverse.items():
-            if scaled := factor * vector[j]:
-                for k in self._inverse:
-                    self._deadline.check()
-                    line[k] = line.get(k, 0) + scaled * vector[k]
+            scaled = factor * vector[j]
+            for k in self._inverse:
+                self._deadline.check()
+                line[k] = line.get(k, 0) + scaled * vector[k]
 
     def enter(self, new: int) -> bool:
         """Raise a row's multiplier until the row is met. False if it cannot be."""

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from qcformal.core.formula import Formula, variables
+from qcformal.core.deadline import Deadline
+from qcformal.core.formula import Atom, Formula, Var, nodes
 from qcformal.geometry.domain import Limits
 
 
@@ -19,12 +20,20 @@ class Scope(NamedTuple):
         return self.movable + self.frozen
 
 
-def scope_of(formula: Formula, limits: Limits | None, *, on_cube: bool) -> Scope:
+def scope_of(
+    formula: Formula, limits: Limits | None, deadline: Deadline, *, on_cube: bool
+) -> Scope:
     """The scope of a formula around any centre that lies within the limits."""
-    read = variables(formula)
+    used: set[int] = set()
+    for node in nodes(formula):
+        deadline.check()
+        if isinstance(node, Var):
+            used.add(node.index)
+        elif isinstance(node, Atom):
+            used.update(index for index, _ in node.terms)
     if limits is None:
-        return Scope(read, (), ())
-    used, frozen = set(read), set(limits.frozen)
+        return Scope(tuple(sorted(used)), (), ())
+    frozen = set(limits.frozen)
     groups = tuple(group for group in limits.one_hot if not used.isdisjoint(group))
     used.update(*groups)
     if on_cube:  # A bound that rules out one bit leaves the other, which the centre has.
