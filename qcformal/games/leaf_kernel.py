@@ -20,7 +20,7 @@ from qcformal.core.jit import helper, kernel, lowest_bit, stopped
 GIVEN_UP, OPEN, REQUIRED, WON = 0, 1, 2, 3
 WORD = 62  # Classifiers to a word, so that a word and its predecessor are plain int64.
 
-_STEPS = 12
+_STEPS = 8
 # A bound is made of sums of non-negative terms, each rounded under 10⁷ times by a relative 2⁻⁵³.
 # Weights are scaled to sum to 1, so the same allowance covers underflow.
 _ROUNDING = 1e-8
@@ -254,7 +254,7 @@ def _fix(first: Any, status: Any, allowed: Any, margin: Any, reply: Any, room: f
 
 @helper
 def _branch(first: Any, stack: Any, top: int, worth: Any, usage: Any, served: Any) -> None:
-    """Split the top node in two, on a classifier or on an option. The likelier half goes on top."""
+    """Split the top node in two: on a dear, ill-served classifier, or on a favourite option."""
     status, allowed, price = stack
     status[top + 1], allowed[top + 1], price[top + 1] = status[top], allowed[top], price[top]
     mover, option, choices = -1, -1, 0
@@ -272,10 +272,10 @@ def _branch(first: Any, stack: Any, top: int, worth: Any, usage: Any, served: An
     for k in range(len(worth)):
         if status[top, k] == OPEN:
             undecided += 1
-            stake = (worth[k] + price[top, k]) * (0.1 + served[k])
+            stake = (price[top, k] + 0.01 * worth[k]) * (1.1 - served[k])
             if stake > urgency:
                 pick, urgency = k, stake
-    if 0 < undecided <= 2 * choices:
+    if 0 < 2 * undecided <= choices:
         status[top, pick], status[top + 1, pick] = GIVEN_UP, REQUIRED
     else:
         allowed[top, option] = 0
@@ -335,7 +335,7 @@ def explore(
                 room = -1.0
             if room < 0 or step == _STEPS - 1:
                 break
-            _step(status, worth, cover, price, heading, room + 0.05 * charged + 0.01 * paid)
+            _step(status, worth, cover, price, heading, room + 0.015 * charged + 0.003 * paid)
         if room < 0:
             top -= 1
         elif not _fix(first, status, allowed, worth - price, reply, room):

@@ -12,10 +12,13 @@ Symmetric spaces share one record.
 from collections.abc import Iterator
 from typing import TypeAlias
 
+import numpy as np
+
 from qcformal.core.deadline import Deadline
 from qcformal.games.leaves import Leaf, LeafSolver
 from qcformal.games.plan import Ask, Plan, Play
 from qcformal.games.symmetry import Permutation
+from qcformal.games.tables import to_mask, to_members
 
 QUICK = 30  # Nodes for a leaf whose value need not be the best.
 
@@ -83,6 +86,7 @@ class Search:
         self._records: dict[int, Space] = {}  # By representative.
         self._spaces: dict[int, Space] = {}  # By any set that was looked up.
         self.root = self.space(self.tables.everyone)
+        self._plays: dict[tuple[int, int], Play] = {}  # Trees of different depths share leaves.
         self._frontier: list[list[Space]] = []
         self._greedy: dict[int, tuple[int, Space, Space]] = {}
 
@@ -124,7 +128,14 @@ class Search:
     def guess(self, space: Space, deadline: Deadline) -> None:
         """Find a good perturbation for a space quickly. For one classifier it is the best."""
         deadline.check()
-        self.leaves.narrow(space.mask, space.leaf, 0, space.weight, deadline, QUICK)
+        leaf = space.leaf
+        self.leaves.narrow(space.mask, leaf, 0, space.weight, deadline, QUICK)
+        # Time may run out before any exact search, so V(0) gets a rough upper bound at once.
+        hard = 0
+        for _ in range(4 if space is self.root and deadline.limited else 0):
+            middle = (max(hard, leaf.lower) + leaf.upper) // 2
+            self.leaves.narrow(space.mask, leaf, middle, middle + 1, deadline, QUICK // 2)
+            hard = middle if leaf.upper > middle else hard
 
     def decide(self, q: int, floor: int, enough: int, deadline: Deadline) -> None:
         """Work until the game's value is known, or at most `floor`, or at least `enough`."""
@@ -199,9 +210,13 @@ class Search:
 
     def play(self, mask: int, image: Permutation) -> Play:
         """The best known leaf for the image of a set of classifiers."""
-        image = image[self.symmetry.from_canonical(mask)]
-        choice = self.symmetry.move_choice(self.space(mask).leaf.choice, image)
-        return Play(self.tables.perturbation(choice))
+        leaf, members = self.space(mask).leaf, to_members(mask, self.tables.size)
+        key = (to_mask(members[np.argsort(image)]), leaf.lower)
+        if key not in self._plays:
+            image = image[self.symmetry.from_canonical(mask)]
+            choice = self.symmetry.move_choice(leaf.choice, image)
+            self._plays[key] = Play(self.tables.perturbation(choice))
+        return self._plays[key]
 
     def plan(self, q: int, deadline: Deadline) -> Plan:
         """The best known tree of depth q, mapped back from the records to the game itself."""

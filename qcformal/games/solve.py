@@ -82,7 +82,11 @@ class _Run:
         self._solver, self._free = solver, free
         last = self.scale if curve else self.goal
         for q in range(most + 1):
-            solver.deepen(self.deadline)
+            try:
+                solver.deepen(self.deadline)
+            except TimedOut:
+                self._collect(0)
+                raise
             self._collect(q)
             if self.lowers[q] >= last:
                 break

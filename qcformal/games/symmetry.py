@@ -11,6 +11,7 @@ they are handled by counting. The other symmetries keep the order of twins, and 
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ Colours: TypeAlias = NDArray[np.uint64]
 
 _MOST_ENTRIES = 2**17  # In the list of permutations, which every new version space is run through.
 _MOST_WORK = 10**9  # Table entries read while looking for symmetries.
+_LARGEST = 2**24  # A table beyond this is not searched: one pass would hold up a deadline.
 _CALL = 10**5  # What a few numpy calls cost, in the same unit.
 
 
@@ -49,11 +51,10 @@ class Symmetry:
         sides = [to_members(split, size) for split in tables.splits]
         self._sides = np.array(sides, dtype=np.bool_).reshape(len(sides), size)
         self.identity: Permutation = np.arange(size)
-        self._movers = self._describe(self.identity)
         self.twins: list[list[int]] = []
         generators: list[Permutation] = []
         with suppress(Undecided):
-            if size > 1 and tables.movers:
+            if size > 1 and 0 < tables.hits.size <= _LARGEST:
                 self._search(generators)
         self.group = _closure(self.identity, generators)
         self._prefixes = [[0] for _ in self.twins]
@@ -62,6 +63,10 @@ class Symmetry:
                 prefixes.append(prefixes[-1] | 1 << k)
         # Sets are ordered by a hash. A tie between different sets only loses a merge.
         self._ranks = (_mix(_numbered(range(size))) >> np.uint64(32)).astype(float)[self.group]
+
+    @cached_property
+    def _movers(self) -> list[tuple[Hashable, list[bytes]]]:
+        return self._describe(self.identity)
 
     def canonical(self, space: int) -> int:
         """A representative of the version spaces that are symmetric to this one."""

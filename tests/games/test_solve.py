@@ -71,7 +71,7 @@ def test_reference_values(entry):
             assert_solves(game.replace(scoring=scoring), values)
 
 
-@pytest.mark.parametrize("entry", OPEN[:3], ids=lambda entry: entry["name"])
+@pytest.mark.parametrize("entry", OPEN, ids=lambda entry: entry["name"])
 def test_games_that_a_plain_solver_leaves_open(entry):
     solution = solve_game(AttackGame.from_dict(entry["game"]))
     assert solution.exact
