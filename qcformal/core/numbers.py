@@ -98,7 +98,7 @@ def exact_vector(values: object, name: str) -> tuple[Number, ...]:
 
 def integer(value: object, name: str, *, least: int | None = 0, most: int | None = None) -> int:
     """A whole number within the given limits."""
-    number = exact(value, name)
+    number = value if type(value) is int else exact(value, name)
     if (
         not isinstance(number, int)
         or (least is not None and number < least)
@@ -142,7 +142,7 @@ def distribution(values: object, name: str) -> tuple[Number, ...]:
 
 def flag(value: object, name: str) -> bool:
     """`True` or `False`, and nothing that merely has a truth value."""
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise InvalidType(f"{name} must be True or False, not {shown(value)}")
     return bool(value)
 

@@ -84,7 +84,7 @@ class Linear(Model):
         if n == 0:
             raise InvalidValue("weights must have at least one entry")
         if floats is not None:
-            floats.flags.writeable = False
+            floats.setflags(write=False)
         bias, strict = exact(bias, "bias"), flag(strict, "strict")
         self._set(n=dimension(n), float_weights=floats, bias=bias, strict=strict)
 
@@ -117,9 +117,10 @@ class Linear(Model):
             exponent = exponent if largest else 0
             weights = np.array([scaled_float(weight, exponent) for weight in self.weights])
         else:
-            exponent = -math.frexp(np.abs(self.float_weights).max())[1]
+            sizes = np.abs(self.float_weights)
+            exponent = -math.frexp(sizes[sizes.argmax()])[1]
             weights = np.ldexp(self.float_weights, exponent)
-        norm = math.sqrt(np.vdot(weights, weights))
+        norm = math.sqrt(weights.dot(weights))
         unit = (self.n + 8) * 2.0**-52
         return Rounded(weights, scaled_float(self.bias, exponent), exponent, norm, unit)
 
@@ -147,11 +148,20 @@ class Linear(Model):
         if add is None:
             _masked_sum.pick(3e-8 * self.n + 2e-6, SOON)
             return self._label_exactly(point)
-        weights, bias, _, _, unit = self.rounded
+        weights, bias, error = self._cube_filter
         score = add(weights, point.to_bytes((self.n + 7) >> 3, "little")) + bias
-        if abs(score) > unit * (self.n + abs(bias)):  # No scaled weight exceeds 1.
+        if abs(score) > error:
             return 1 if score > 0 else 0
         return self._label_exactly(point)
+
+    @cached_property
+    def _cube_filter(self) -> tuple[Floats, float, float]:
+        """Float weights, a bias, and a bound on the error of their sum anywhere on the cube."""
+        weights, bias = self.float_weights, scaled_float(self.bias, 0)
+        if weights is None:
+            weights, bias = self.rounded[:2]
+        total = math.sqrt(self.n) * (math.sqrt(weights.dot(weights)) + 1e-150)
+        return weights, bias, (self.n + 8) * 2.0**-52 * (total + abs(bias))
 
     def label_vector(self, point: Vector) -> int:
         weights, bias, _, norm, unit = self.rounded

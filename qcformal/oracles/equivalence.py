@@ -1,6 +1,8 @@
 """The exact local equivalence query: do two classifiers agree on a whole ball around a point?"""
 
 import math
+import operator
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +28,7 @@ from qcformal.oracles.answers import Answer, Answers, answer_to
 _AGREE, _DISAGREE, _UNKNOWN = Verdict.AGREE, Verdict.DISAGREE, Verdict.UNKNOWN
 _CODES = {_AGREE: AGREE, _DISAGREE: DISAGREE, _UNKNOWN: OPEN}
 _BLOCK = 4096
+_recent = threading.local()
 
 
 class LEQ:
@@ -201,14 +204,21 @@ def leq(
     >>> leq(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), [0], qc.L2(1))
     Answer('disagree', [1], label=0)
     """
-    oracle = LEQ(
-        target,
-        ball,
-        choose=choose,
-        backend=backend,
-        seed=seed,
-        timeout=timeout,
-        domain=domain,
-        margin=margin,
-    )
-    return oracle(hypothesis, x)
+    # A loop of such calls keeps what a fast procedure prepared, which changes no answer.
+    arguments = (target, ball, choose, backend, seed, timeout, domain, margin)
+    previous, oracle = vars(_recent).pop("call", ((), None))
+    if oracle is None or not all(map(operator.is_, arguments, previous)):
+        oracle = LEQ(
+            target,
+            ball,
+            choose=choose,
+            backend=backend,
+            seed=seed,
+            timeout=timeout,
+            domain=domain,
+            margin=margin,
+        )
+    answer: Answer = oracle(hypothesis, x)
+    if not (oracle._decider is None or oracle._decider.procedure.incremental or oracle._choose):
+        _recent.call = arguments, oracle
+    return answer

@@ -5,12 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qcformal.core.deadline import SOON
+from qcformal.core.jit import kernel
 from qcformal.core.numbers import Number
-from qcformal.core.points import bit_array
+from qcformal.core.points import MAX_DIMENSION, bit_array
 from qcformal.models import LTF, Conjunction, Linear, Model
 
 BITS = 32
 """No coarse weight exceeds 2^BITS, and the largest is at least half that."""
+
+_INDEX_BITS = MAX_DIMENSION.bit_length()
+_INDEX_MASK = np.int64((1 << _INDEX_BITS) - 1)
 
 
 class Grid(NamedTuple):
@@ -67,22 +72,40 @@ def _coarse(model: Linear) -> Grid:
             units = np.array(exact.units, dtype=np.int64) << shift
             numerator = exact.numerator << shift
             return exact._replace(units=units, numerator=numerator, step=1 << shift)
-    scaled = model.rounded.weights * 2.0**BITS
-    units = np.rint(scaled).astype(np.int64)
-    sizes = np.abs(units)
+    weights = model.rounded.weights if model.float_weights is None else model.float_weights
+    units, order = np.empty(model.n, dtype=np.int64), np.empty(model.n, dtype=np.int64)
+    power, step = _round.pick(3e-6 * model.n, SOON)(weights, units, order)
+    order.sort()
+    order &= _INDEX_MASK
+    if model.float_weights is None:
+        power, step = power + model.rounded.exponent, 0
     # Each weight moves by a little over 1/2 at most; 2 more covers the rounding of the bound.
-    step, error = 1, model.n // 2 + 3
-    if (
-        model.float_weights is not None
-        and not np.count_nonzero(units - scaled)
-        and np.count_nonzero(units) == np.count_nonzero(model.float_weights)  # None underflowed.
-    ):
-        step, error = int(np.gcd.reduce(sizes)) or 1, 0
-    power = model.rounded.exponent + BITS
+    error = 0 if step else model.n // 2 + 3
     ratio = (1 << power, 1) if power >= 0 else (1, 1 << -power)
-    return Grid(
-        units, (-sizes).argsort(kind="stable"), *ratio, step, error, model.bias, model.strict
-    )
+    return Grid(units, order, *ratio, step or 1, error, model.bias, model.strict)
+
+
+@kernel("UniTuple(int64, 2)(float64[::1], int64[::1], int64[::1])", bare=True)
+def _round(weights: Any, units: Any, keys: Any) -> tuple[int, int]:
+    """Round weights·2^power to units, with keys that sort the variables by falling |unit|.
+
+    Gives the power, and the greatest common divisor of the units, or 0 if any was rounded.
+    """
+    largest = 0.0
+    for weight in weights:
+        largest = max(largest, abs(weight))
+    power = BITS - math.frexp(largest)[1]
+    first, second = math.ldexp(1.0, power // 2), math.ldexp(1.0, power - power // 2)
+    step, rounded = 0, False
+    for index in range(len(weights)):
+        scaled = weights[index] * first * second  # 2^power itself may be beyond the range.
+        unit = math.floor(scaled + 0.5)
+        units[index], keys[index] = unit, index - (abs(unit) << _INDEX_BITS)
+        if unit != scaled or (unit == 0 and weights[index] != 0):
+            rounded = True
+        elif not rounded and (step == 0 or unit % step):
+            step = math.gcd(step, unit)
+    return power, 0 if rounded else max(step, 1)
 
 
 def exact_grid(model: Linear) -> Grid:

@@ -64,7 +64,8 @@ class Pair:
         if not -beyond < min(needs) <= max(needs) < beyond:
             needs = [max(-beyond, min(need, beyond)) for need in needs]
         self._table = table = np.empty((5, max(n, search.TABLE_WIDTH)), dtype=np.int64)
-        table[:4, :n] = h.units, c.units, h.order, c.order
+        for row, entries in enumerate((h.units, c.units, h.order, c.order)):
+            table[row, :n] = entries
         table[4, : search.TABLE_WIDTH] = n, radius, depth, search.multiplier_cap(n), *doubts, *needs
 
     @cached_property
