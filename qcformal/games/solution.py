@@ -56,7 +56,7 @@ class GameSolution:
 
     @property
     def tree(self) -> "nx.DiGraph":
-        """The tree for q = QC. After a time-out, the shallowest successful one, else the best."""
+        """The tree for q = QC. If cut short, the shallowest successful one, else the best."""
         return self.tree_at(int(self.query_complexity.upper))
 
     def queries_at(self, q: int) -> tuple[int, ...]:
