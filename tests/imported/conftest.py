@@ -1,0 +1,8 @@
+import pytest
+
+from qcformal.engine.imported.search import search
+
+
+@pytest.fixture(autouse=True, scope="package")
+def _compiled():
+    search.compiled()
