@@ -1,9 +1,9 @@
 """Sample, mistake and query bounds for robust learning, with explicit constants.
 
 Lemmas and theorems are numbered as in "When are Local Queries Useful for Robust Learning?". A
-`*_sample` bound is a size m at which, with probability at least 1 − δ, a hypothesis that is robustly
-consistent on m random points has robust risk at most ε. Where the paper's form needs a repair, the
-function gives the repaired bound, and `printed=True` or a `printed_*` function gives the paper's.
+`*_sample` bound is a size m at which, with probability at least 1 − δ, a hypothesis that is
+robustly consistent on m random points has robust risk at most ε. Where the paper's form needs a
+repair, the function gives the repaired bound, and `printed=True` or `printed_*` gives the paper's.
 
 Logarithms are natural unless a base is shown, and are computed to far more digits than rounding to
 a whole number needs.
@@ -208,10 +208,10 @@ def winnow_mistakes(n: int, weight_bound: int, *, factor: NumberLike | None = No
     Here γ = 1/(2W + 1) and η = ln(factor); the default factor is 1 + 1/(2W). With half added to its
     bias, the target has margin γ in ℓ1 norm. So after M mistakes the largest of the 2n + 2 weights
     is at least e^(ηγM), while their sum is at most (2n + 2)·cosh(η)^M. The figure allows for the
-    rounding of the weights to floats. It is `None` if the factor is too large for this argument.
+    rounding of Winnow's weights. It is `None` if the factor is too large for this argument.
 
     >>> winnow_mistakes(64, 14), winnow_mistakes(64, 14, factor=2)
-    (8188, None)
+    (8195, None)
     """
     bound = integer(weight_bound, "weight_bound", least=1)
     rate = 1 + Fraction(1, 2 * bound) if factor is None else Fraction(exact(factor, "factor"))
@@ -223,8 +223,9 @@ def winnow_mistakes(n: int, weight_bound: int, *, factor: NumberLike | None = No
 @lru_cache(maxsize=64)
 def _winnow_mistakes(n: int, bound: int, rate: Fraction) -> int | None:
     cosh, sinh = (rate + 1 / rate) / 2, (rate - 1 / rate) / 2
+    rounding = Fraction(1, 2 ** (12 + bound.bit_length())) + Fraction(1, 2**40)
     with localcontext(Context(prec=80)):
-        gain = _ln(rate) / (2 * bound + 1) - _ln(cosh + sinh / 2**40)
+        gain = _ln(rate) / (2 * bound + 1) - _ln(cosh + sinh * rounding)
         return math.floor(_ln(2 * n + 2) / gain) if gain > 0 else None
 
 

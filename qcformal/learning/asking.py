@@ -135,7 +135,7 @@ class _ScanningAsker(Asker):
 
 def asker_for(oracle: object) -> Asker:
     """The quickest way to ask an oracle. A subclass that defines its own call gets that call."""
-    if isinstance(oracle, type) or not callable(oracle):
+    if isinstance(oracle, type | Model) or not callable(oracle):
         raise InvalidType(
             "oracle must be a callable (h, x) -> qc.Answer, such as qc.LEQ(target, ball), "
             f"not {shown(oracle)}"

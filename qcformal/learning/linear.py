@@ -90,6 +90,8 @@ class Winnow(_Additive):
         if not Fraction(1, 2**40) <= self.factor - 1 <= 2**40:
             raise InvalidValue(f"factor must exceed 1 by between 2^-40 and 2^40, not be {factor}")
         self._rate = math.log1p(self.factor - 1)
+        # Whole weights are quicker for the oracle. The mistake bound allows for this rounding.
+        self._scale = 2.0 ** (12 + max(self.weight_bound, int(1 / self._rate)).bit_length())
 
     def mistake_bound(self) -> int | None:
         return self._bound
@@ -105,12 +107,12 @@ class Winnow(_Additive):
         if self._rate * self._mistakes > 300 and (top := np.abs(powers).max()) > 300:
             weights = np.exp(powers - top) - np.exp(-powers - top)  # Scaled against overflow.
         else:
-            weights = np.sinh(powers)
+            weights = np.rint(np.sinh(powers) * self._scale)
         return LTF(weights[:-1], float(weights[-1]))
 
 
 class Perceptron(_Additive):
-    """Learns a halfspace, on the cube or in Rⁿ, in exact arithmetic. If `homogeneous`, its bias is 0.
+    """Learns a halfspace, on the cube or in Rⁿ, exactly. If `homogeneous`, its bias stays 0.
 
     >>> learner = Perceptron(2)
     >>> learner.update(["1/2", 3], 0)

@@ -231,10 +231,10 @@ def learn_from_distribution(
 
     def sizes() -> Iterator[int]:
         size_for, ball = getattr(learner, "sample_size", None), loop.asker.ball
-        if callable(size_for) and ball is not None:
-            if (size := size_for(ball, epsilon, delta)) is not None:
-                yield integer(size, "the learner's sample_size", least=1)
-                return
+        size = size_for(ball, epsilon, delta) if callable(size_for) and ball is not None else None
+        if size is not None:
+            yield integer(size, "the learner's sample_size", least=1)
+            return
         # A hypothesis with risk above ε survives round r with probability at most δ/(r(r + 1)).
         for r in itertools.count(1):
             yield bounds.occam_sample(1, epsilon, failure / (r * (r + 1)))
@@ -244,8 +244,8 @@ def learn_from_distribution(
         for size in sizes():
             if size * max(n, 256) > _MAX_ENTRIES:
                 raise LimitExceeded(
-                    f"this epsilon and delta need {size:,} points in {n:,} dimensions, which is too "
-                    "many to hold; ask for less, or give qc.learn a sample of your own"
+                    f"this epsilon and delta need {size:,} points in {n:,} dimensions, which is "
+                    "too many to hold; ask for less, or give qc.learn a sample of your own"
                 )
             before = len(loop.mistakes)
             loop.add(_drawn(distribution, size, generator, loop.deadline))

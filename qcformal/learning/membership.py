@@ -60,9 +60,13 @@ class _Trees:
             ones = space & self._seen.ones(point)
             if 0 != ones != space:
                 splits[max(ones, space ^ ones, key=lambda s: (s.bit_count(), s))] = point
-        live = list(splits.values())
-        for larger in sorted(splits, key=int.bit_count):
-            if all(self.solvable(part, depth - 1, live) for part in (larger, space ^ larger)):
+        live, ordered = list(splits.values()), sorted(splits, key=int.bit_count)
+        # An oracle that always sides with today's majority loses only the minorities asked about.
+        if kinds - sum((space ^ larger).bit_count() for larger in ordered[:depth]) > 1:
+            ordered = []
+        for larger in ordered:
+            smaller = space ^ larger
+            if self.solvable(larger, depth - 1, live) and self.solvable(smaller, depth - 1, live):
                 self._best[space] = depth, splits[larger]
                 return True
         if len(self._too_few) > _MEMO_ENTRIES:
@@ -101,12 +105,12 @@ def optimal_membership_queries(
 ) -> Bounds:
     """The fewest local membership queries with which some learner becomes robustly consistent.
 
-    A query must lie in the `locality` ball around one of the points, which by default is `ball`. The
-    points' own labels are free if `labelled`, as they are from EX.
+    A query must lie in the `locality` ball around one of the points, which by default is `ball`.
+    The points' own labels are free if `labelled`, as they are from EX.
 
-    The witness is an optimal decision tree, a `networkx.DiGraph` with `graph["root"]`. An inner node
-    has "point" and "free", an edge "label", and a leaf the index of a "member". If the value is
-    infinite, the witness is two members that no query tells apart, though they differ in a ball.
+    The witness is an optimal decision tree, a `networkx.DiGraph` with `graph["root"]`. An inner
+    node has "point" and "free", an edge "label", and a leaf the index of a "member". If the value
+    is infinite, the witness is two members that differ in a ball, yet on no point within reach.
 
     >>> import qcformal as qc
     >>> optimal_membership_queries(qc.classes.monotone_conjunctions(3), qc.Hamming(1), ["111"])
@@ -118,7 +122,7 @@ def optimal_membership_queries(
     labelled, n, rows = flag(labelled, "labelled"), concepts.n, cube_rows(points, concepts.n)
     centres = sorted({rows[i] for i in range(len(rows))})
     lower, upper, tree = 0, math.inf, None
-    with contextlib.suppress(TimedOut):
+    with contextlib.suppress(TimedOut, RecursionError):
         goal, allowed, sample = np.zeros((3, 1 << n), dtype=bool)
         for centre in centres:
             deadline.check()

@@ -98,8 +98,9 @@ class _Game:
             for i, agreeing in free:  # The minority's label may be safe too.
                 kept = matching & (ball[i] if labels[i] else ~ball[i])
                 if kept != matching and not self.learnable(agreeing, mistakes - 1):
-                    if not (matching := kept):
-                        return None
+                    matching = kept
+                if not matching:
+                    return None
             matching &= -matching
             labels = [int(bool(matching & ones)) for ones in ball]
             matching = self._everything

@@ -1,4 +1,4 @@
-"""Learners for any finite class. Each keeps the version space: the members that fit its examples."""
+"""Learners for any finite class. Each keeps its version space: the members that still fit."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias

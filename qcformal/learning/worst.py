@@ -1,9 +1,9 @@
 """The most queries or mistakes that `learn` can take, over all targets and all honest oracles.
 
-For one target, a run is a path in a graph. A node is the learner's state, the position in the sample
-and the confirmed points; an edge is a counterexample. The worst case is the longest path, and is
-infinite if a cycle can be reached. A learner's moves do not depend on the target, so each is
-computed once.
+For one target, a run is a path in a graph. A node is the learner's state, the position in the
+sample and the confirmed points; an edge is a counterexample. The worst case is the longest path,
+and is infinite if a cycle can be reached. A learner's moves do not depend on the target, so each
+is computed once.
 """
 
 import copy
@@ -71,6 +71,10 @@ class _Frame:
     """The longest way on so far, and the counterexample that starts it."""
 
 
+def _ones(model: Model) -> int:
+    return pack(np.array(model.labels, dtype=bool)[model.truth_table()])
+
+
 class _Search:
     def __init__(
         self,
@@ -111,14 +115,12 @@ class _Search:
                 raise InvalidValue(f"a hypothesis needs labels 0 and 1, not {hypothesis.labels}")
             if len(self._states) >= self._max_states:
                 raise Undecided("too many states")
-            ones = pack(np.array(hypothesis.labels, dtype=bool)[hypothesis.truth_table()])
-            state = self._states[key] = _State(driver, hypothesis, ones)
-        elif not hypothesis.opaque and not same_model(hypothesis, state.hypothesis):
-            if not np.array_equal(hypothesis.truth_table(), state.hypothesis.truth_table()):
-                raise InvalidValue(
-                    f"{driver.name}.state() is {shown(key)} for two different hypotheses; it must "
-                    "hold all that the learner's future depends on"
-                )
+            state = self._states[key] = _State(driver, hypothesis, _ones(hypothesis))
+        elif not same_model(hypothesis, state.hypothesis) and _ones(hypothesis) != state.ones:
+            raise InvalidValue(
+                f"{driver.name}.state() is {shown(key)} for two different hypotheses; it must "
+                "hold all that the learner's future depends on"
+            )
         return state
 
     def _enter(self, node: _Node) -> _Frame:
@@ -153,7 +155,7 @@ class _Search:
                     raise InvalidValue(BROKEN_PROMISE.format(name=self._start.name, position=first))
 
     def longest(self, target: int) -> tuple[float, int | None]:
-        """The longest run against a target. For an endless one, where on `path` its cycle starts."""
+        """The longest run against a target, and if it is endless, where `path` starts to cycle."""
         self._target, self._done, self.path = target, {}, []
         self._root = self._root or self._state(self._start)
         path, done, root = self.path, self._done, (self._root, 0, 0)
@@ -219,9 +221,9 @@ def worst_case(
 ) -> Bounds:
     """The most "queries" or "mistakes" of `learn`, over all targets in a class and all answers.
 
-    The witness has the `target` and the `transcript` that reach the lower bound. The learner must be
-    deterministic and deep-copyable. Equal `state()`s are merged, and a cycle gives infinity. After
-    `timeout` seconds or `max_states` states, the upper bound is infinite.
+    The witness has the `target` and the `transcript` that reach the lower bound. The learner must
+    be deterministic and deep-copyable. Equal `state()`s are merged, and a cycle gives infinity.
+    After `timeout` seconds or `max_states` states, the upper bound is infinite.
 
     >>> import qcformal as qc
     >>> C, points = qc.classes.conjunctions(4), ["0000", "1100", "1111"]

@@ -102,8 +102,8 @@ class EQ(BallOracle):
 class PerfectAttack(BallOracle):
     """The Perfect Attack Oracle: is there a z in the ball with h(z) ≠ y, the label of the centre?
 
-    y is the target's label at x, unless `label` gives one. It is also the answer's label, though the
-    target may say otherwise at z. Other options are those of `LEQ`, except `margin`.
+    y is the target's label at x, unless `label` gives one. It is also the answer's label, though
+    the target may say otherwise at z. Other options are those of `LEQ`, except `margin`.
 
     >>> import qcformal as qc
     >>> c = qc.parse("x0 & x1")

@@ -1,0 +1,79 @@
+"""Pictures of learning runs: the queries against their bound."""
+
+from collections.abc import Callable, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.numbers import integer, items
+from qcformal.learning import Run, Transcript
+from qcformal.plots.canvas import axes
+
+_WIDE_GAP = 8
+"""A bound this many times the queries gets a logarithmic axis."""
+
+
+def _transcript(run: object, name: str) -> Transcript:
+    transcript = run.transcript if isinstance(run, Run) else run
+    if not isinstance(transcript, Transcript):
+        raise InvalidType(f"{name} must be a run of qc.learn or a transcript, not {shown(run)}")
+    return transcript
+
+
+def _finish(ax: Axes, queries: int, bound: int) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    ax.set_ylabel("queries")
+    if bound > _WIDE_GAP * max(queries, 1):
+        ax.set_yscale("log")
+    else:
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+        ax.set_ylim(0, 1.08 * max(queries, bound, 1))
+    ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
+
+
+def query_curve(
+    run: Run | Transcript, *, bound: int | None = None, ax: Axes | None = None
+) -> Figure:
+    """The queries of one run as its mistakes add up, under a `bound` on their total."""
+    transcript = _transcript(run, "run")
+    limit = 0 if bound is None else integer(bound, "bound")
+    figure, ax = axes(ax)
+    total, made = len(transcript), transcript.mistakes
+    queries = [query + 1 for query in transcript.mistake_queries]
+    mistakes = [*range(1, made + 1), made]
+    ax.plot(mistakes, [*queries, total], marker="o", markevery=[made], label=f"this run: {total:,}")
+    if bound is not None:
+        ax.axhline(float(limit), color="0.3", linestyle="--", label=f"bound: {limit:,}")
+    ax.set_xlim(0, 1.04 * max(made, 1))
+    ax.set_xlabel("mistakes")
+    ax.set_title(f"Queries on {transcript.samples:,} points ({transcript.status})")
+    _finish(ax, total, limit)
+    return figure
+
+
+def queries_by_sample(
+    runs: Sequence[Run | Transcript],
+    *,
+    bound: Callable[[int], int] | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """The queries of several runs against their sample sizes m, under `bound(m)`."""
+    transcripts = [_transcript(run, f"runs[{i}]") for i, run in enumerate(items(runs, "runs"))]
+    if not transcripts:
+        raise InvalidValue("runs must hold at least one run")
+    if bound is not None and not callable(bound):
+        raise InvalidType(f"bound must be a function of the sample size, not {shown(bound)}")
+    figure, ax = axes(ax)
+    for done, marker, label in ((True, "o", "consistent runs"), (False, "x", "unfinished runs")):
+        if chosen := [t for t in transcripts if (t.status == "consistent") == done]:
+            ax.plot([t.samples for t in chosen], list(map(len, chosen)), marker, label=label)
+    sizes = sorted({transcript.samples for transcript in transcripts})
+    limits = [integer(bound(m), "the bound") for m in sizes] if bound else []
+    if limits:
+        ax.plot(sizes, list(map(float, limits)), "--_", color="0.3", label="bound")
+    ax.set_xlabel("sample size m")
+    ax.set_title("Queries against the sample size")
+    _finish(ax, max(map(len, transcripts)), max(limits, default=0))
+    return figure
