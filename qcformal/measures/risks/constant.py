@@ -23,7 +23,7 @@ from qcformal.engine.procedure import OPEN
 from qcformal.geometry.balls import Ball
 from qcformal.geometry.distributions import Distribution, Finite, Product
 from qcformal.geometry.domain import Domain
-from qcformal.measures.risks.counting import ConjunctionRisks
+from qcformal.measures.risks.counting import ConjunctionRisks, as_conjunction, constant_conjunction
 from qcformal.measures.risks.cube import Cube, packed
 from qcformal.measures.risks.exact import exact_source
 from qcformal.measures.risks.points import Ladder, weigh
@@ -57,9 +57,9 @@ def constant_in_ball_risk(
     if isinstance(source, Finite):
         with progress_bar(progress, "Points", len(source.points)) as advance:
             return _on_points(problem, source, domain, each, deadline, advance)
-    if domain is None and isinstance(hypothesis, Conjunction) and isinstance(target, Conjunction):
+    if domain is None and (h := as_conjunction(hypothesis)) and (c := as_conjunction(target)):
         with suppress(TimedOut):
-            risk = _by_counting(hypothesis, target, int(ball.size), source, deadline)
+            risk = _by_counting(h, c, int(ball.size), source, deadline)
             return Bounds(risk, risk)
         return Bounds(0, 1)
     return _by_dilation(problem, Cube(problem, source, deadline))
@@ -71,10 +71,10 @@ def _by_counting(
     def near(label: int, probabilities: list[Number]) -> Number:
         """The probability that h gives this label somewhere in the ball."""
         counter = ConjunctionRisks(probabilities, radius, deadline)
-        return next(counter.risks(h, _constant_conjunction(c.n, 1 - label), [radius]))
+        return next(counter.risks(h, constant_conjunction(c.n, 1 - label), [radius]))
 
     plain = list(distribution.probabilities)
-    false = _constant_conjunction(c.n, 0)
+    false = constant_conjunction(c.n, 0)
     positive = next(ConjunctionRisks(plain, 0, deadline).risks(c, false, [0]))
     given = plain.copy()  # The distribution, given that the target is true.
     for value, indices in enumerate((c.negative, c.positive)):
@@ -129,16 +129,12 @@ def _by_position(domain: Domain, problem: Problem) -> Domain:
     return Domain(**{name: getattr(limits, name) for name in Domain._fields})
 
 
-def _constant_conjunction(n: int, label: int) -> Conjunction:
-    return Conjunction(n) if label else Conjunction(n, [0], [0])
-
-
 def _constant(like: Model, label: Label) -> Model:
     """A constant of a kind that has a fast procedure against `like`, if there is one."""
     if label not in (0, 1):
         return _Constant(like.n, label)
     if like.boolean:
-        return _constant_conjunction(like.n, label)
+        return constant_conjunction(like.n, label)
     return Halfspace([0] * like.n, 1 if label else -1)
 
 

@@ -22,7 +22,7 @@ from typing import NamedTuple
 from qcformal.core.deadline import Deadline
 from qcformal.core.numbers import Number, simplest
 from qcformal.core.points import set_bits
-from qcformal.models import Conjunction, Parity
+from qcformal.models import Conjunction, Linear, Model, Parity
 
 
 class _Law(NamedTuple):
@@ -121,6 +121,18 @@ class ConjunctionRisks:
                 self._deadline.check()
                 product[i + j] += weight * factor
         return product
+
+
+def constant_conjunction(n: int, label: int) -> Conjunction:
+    """The conjunction that always gives this label."""
+    return Conjunction(n) if label else Conjunction(n, [0], [0])
+
+
+def as_conjunction(model: Model) -> Conjunction | None:
+    """The model as a conjunction, if it is one or is a constant such as `parse("true")`."""
+    if isinstance(model, Linear) and not any(model.weights):
+        return constant_conjunction(model.n, model.label_bits(0))
+    return model if isinstance(model, Conjunction) else None
 
 
 def parity_risks(

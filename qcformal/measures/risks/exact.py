@@ -12,11 +12,11 @@ from qcformal.engine.problem import Problem, make_problem
 from qcformal.geometry.balls import Ball, Hamming, Linf, check_ball
 from qcformal.geometry.distributions import Distribution, Finite, Product, check_distribution
 from qcformal.geometry.domain import Domain
-from qcformal.measures.risks.counting import ConjunctionRisks, parity_risks
+from qcformal.measures.risks.counting import ConjunctionRisks, as_conjunction, parity_risks
 from qcformal.measures.risks.cube import Cube
 from qcformal.measures.risks.curve import RiskCurve, check_balls
 from qcformal.measures.risks.points import Ladder, weigh
-from qcformal.models import Conjunction, Model, Parity, check_model
+from qcformal.models import Model, Parity, check_model
 
 
 def robust_risk(
@@ -129,10 +129,10 @@ def exact_source(distribution: object, problem: Problem) -> Finite | Product:
 def _product_risks(
     problem: Problem, distribution: Product, radii: Sequence[int], deadline: Deadline
 ) -> Iterator[Number]:
-    h, c, _, limits, _ = problem
-    if limits is None and isinstance(h, Conjunction) and isinstance(c, Conjunction):
+    h, c, _, limits, margin = problem
+    if limits is None and not margin and (p := as_conjunction(h)) and (q := as_conjunction(c)):
         counter = ConjunctionRisks(distribution.probabilities, radii[-1], deadline)
-        yield from counter.risks(h, c, radii)
+        yield from counter.risks(p, q, radii)
     elif limits is None and isinstance(h, Parity) and isinstance(c, Parity):
         yield from parity_risks(h, c, distribution.probabilities, radii)
     else:

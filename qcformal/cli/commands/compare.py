@@ -1,0 +1,306 @@
+"""`qcformal compare`: the query at every row of a table. `risk` shares its table and domain."""
+
+import csv
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qcformal.cli import arguments as shared
+from qcformal.cli.output import Exit, JsonOption, TimeoutOption, console, on_terminal, print_json
+from qcformal.core.documents import read_json
+from qcformal.core.errors import InvalidValue, shown
+from qcformal.core.numbers import Number, exact, to_float
+from qcformal.geometry.domain import Domain
+from qcformal.io.tables import Table, read_table
+from qcformal.models import Model
+
+if TYPE_CHECKING:
+    from qcformal.measures.compare import Comparison, RowResult
+
+
+def _table(text: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Table")
+
+
+def _domain(text: str, metavar: str, *names: str) -> Any:
+    panel = "Domain (a feature is a name, or a position from 0)"
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
+
+
+Columns = Annotated[str | None, _table("The features in order: names, or numbers from 1.", "A,B")]
+Ignore = Annotated[str | None, _table("Columns that are not features.", "A,B")]
+Header = Annotated[bool | None, _table("Is the first row a header?", None, "--header/--no-header")]
+Delimiter = Annotated[str | None, _table("A character, tab or space.", "CHAR")]
+Decimal = Annotated[str | None, _table("The decimal mark: . or ,", "MARK")]
+Skip = Annotated[int, _table("Pass over this many lines at the top.", "LINES")]
+
+DomainFile = Annotated[Path | None, _domain("The limits as a JSON object.", "FILE", "--domain")]
+Lower = Annotated[str | None, _domain("One lower bound, or one for each feature.", "X,...")]
+Upper = Annotated[str | None, _domain("One upper bound, or one for each feature.", "X,...")]
+Integer = Annotated[str | None, _domain("Features that are whole, or all.", "A,B")]
+Frozen = Annotated[str | None, _domain("Features that cannot move.", "A,B")]
+OneHot = Annotated[list[str] | None, _domain("A one-hot group. May be repeated.", "A,B")]
+
+Radii = Annotated[str | None, typer.Option(metavar="R,...", help="Further radii for the curve.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw as .png, .svg or .pdf.")]
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command("compare", context_settings=shared.EXPRESSION_SETTINGS)(command)
+
+
+def command(
+    hypothesis: shared.HypothesisArgument,
+    target: shared.TargetArgument,
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A table: CSV, TSV or .npy.")],
+    hamming: shared.HammingOption = None,
+    l1: shared.L1Option = None,
+    l2: shared.L2Option = None,
+    linf: shared.LinfOption = None,
+    radii: Radii = None,
+    margin: shared.MarginOption = "0",
+    n: shared.DimensionOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write each row, as .csv or .json."),
+    ] = None,
+    plot: Plot = None,
+    worst: Annotated[int, typer.Option(min=0, help="How many of the worst rows to show.")] = 5,
+    fail_above: Annotated[
+        str | None,
+        typer.Option(metavar="RATE", help="Exit 1 if more rows disagree, 3 if that is unknown."),
+    ] = None,
+    jobs: Annotated[int, typer.Option(help="The number of processes.")] = 1,
+    row_timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Give up on a row after this long.")
+    ] = None,
+    timeout: TimeoutOption = None,
+    trust_pickle: shared.TrustPickleOption = False,
+    json: JsonOption = False,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    id_column: Annotated[str | None, _table("The column that names the rows.", "A", "--id")] = None,
+    header: Header = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    skip: Skip = 0,
+    domain_file: DomainFile = None,
+    lower: Lower = None,
+    upper: Upper = None,
+    integer: Integer = None,
+    frozen: Frozen = None,
+    one_hot: OneHot = None,
+) -> Exit:
+    """Compare two classifiers on the ball around every row of a table.
+
+    Example: qcformal compare small.skops big.skops test.csv --linf 0.1 -o rows.csv --fail-above 5%
+    """
+    from qcformal.io.results import Journal, check_results_path, write_results
+    from qcformal.measures.compare import Interrupted, compare
+
+    ball = shared.read_ball(hamming, l1, l2, linf)
+    rate = None if fail_above is None else _rate(fail_above)
+    domain = read_domain(domain_file, lower, upper, integer, frozen, one_hot)
+    if output:
+        check_results_path(output)
+        for source in map(Path, (hypothesis, target, data, domain_file or data)):
+            if _is_file(source) and output.exists() and output.samefile(source):
+                raise InvalidValue(f"--output would replace the input {source}")
+    if plot:
+        from qcformal.plots.canvas import check_picture_path
+
+        check_picture_path(plot)
+    layout = {"header": header, "delimiter": delimiter, "decimal": decimal, "skip": skip}
+    h, c, table = read_inputs(
+        [hypothesis, target], data, n, trust_pickle, columns, ignore, id_column=id_column, **layout
+    )
+    names = c.feature_names or h.feature_names or table.names or [f"x{i}" for i in range(c.n)]
+    journal = Journal(output, names) if output and output.suffix.lower() == ".csv" else None
+    status = Exit.DONE
+    try:
+        with table.locating(), _termination_as_interrupt():
+            found = compare(
+                h,
+                c,
+                table.points,
+                ball,
+                radii=None if radii is None else split(radii),
+                domain=domain,
+                margin=margin,
+                ids=table.ids,
+                feature_names=names,
+                row_timeout=row_timeout,
+                timeout=timeout,
+                jobs=jobs,
+                on_rows=journal.add if journal else None,
+                progress=on_terminal(),
+            )
+    except Interrupted as stop:
+        found, status = stop.comparison, Exit.INTERRUPTED
+        print(f"interrupted after {len(found.rows):,} of {found.total:,} rows", file=sys.stderr)
+    if output and found.rows:
+        journal.finish(found) if journal else write_results(found, output)
+    if plot and status is Exit.DONE:
+        from qcformal.plots.canvas import save_figure
+        from qcformal.plots.compare import comparison_summary
+
+        save_figure(comparison_summary(found), plot)
+    if json:
+        print_json({**found.to_dict(), "notes": table.notes})
+    else:
+        _show(found, table, worst)
+    if rate is None or status is not Exit.DONE:
+        return status
+    above = found.exceeds(rate)
+    if not json:
+        relation = {True: "is above", None: "may be above", False: "is not above"}[above]
+        print(f"\nThe robust disagreement {relation} {fail_above}.")
+    return {True: Exit.DISAGREE, None: Exit.UNKNOWN, False: Exit.DONE}[above]
+
+
+def split(text: str) -> list[str]:
+    """The entries of a list option. One with a comma in it needs quotation marks."""
+    return [entry.strip() for row in csv.reader(text.splitlines()) for entry in row]
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # A long expression is too long for a file's name.
+        return False
+
+
+def read_inputs(
+    arguments: Sequence[str],
+    data: Path,
+    n: int | None,
+    trust_pickle: bool,
+    columns: str | None,
+    ignore: str | None,
+    **layout: Any,
+) -> tuple[Model, Model, Table]:
+    """Two models and their table. Two expressions take their dimension from the table."""
+    h, c = shared.read_models(arguments, n, trust_pickle=trust_pickle)
+    if n is not None and n != c.n:
+        raise InvalidValue(f"the target has n = {c.n}, but --n is {n}")
+    if h.n != c.n:
+        raise InvalidValue(f"the hypothesis has n = {h.n}, but the target has n = {c.n}")
+    fixed = n is not None or any(_is_file(Path(argument)) for argument in arguments)
+    table = read_table(
+        data,
+        n=c.n if fixed else None,
+        names=c.feature_names or h.feature_names,
+        columns=None if columns is None else split(columns),
+        ignore=split(ignore or ""),
+        **layout,
+    )
+    for note in table.notes:
+        print(f"note: {data}: {note}", file=sys.stderr)
+    if not fixed:
+        h, c = shared.read_models(arguments, table.points.shape[1])
+    return h, c, table
+
+
+def read_domain(
+    file: Path | None,
+    lower: str | None,
+    upper: str | None,
+    integer: str | None,
+    frozen: str | None,
+    one_hot: list[str] | None,
+) -> Domain | None:
+    """The domain from its options, each of which overrides the same field of the file."""
+
+    def features(text: str) -> list[int | str]:
+        return [int(entry) if entry.isdecimal() else entry for entry in split(text)]
+
+    given: dict[str, Any] = {} if file is None else Domain.from_dict(read_json(file)).to_dict()
+    for name, text, open_end in (("lower", lower, "-inf"), ("upper", upper, "inf")):
+        if text is not None:
+            ends = [None if entry in ("", open_end) else entry for entry in split(text)]
+            given[name] = ends[0] if len(ends) == 1 else ends
+    if integer is not None:
+        given["integer"] = integer == "all" or features(integer)
+    if frozen is not None:
+        given["frozen"] = features(frozen)
+    if one_hot:
+        given["one_hot"] = list(map(features, one_hot))
+    return Domain(**given) if given else None
+
+
+def _rate(text: str) -> Number:
+    rate = exact(text.removesuffix("%"), "--fail-above")
+    rate = Fraction(rate, 100) if text.endswith("%") else rate
+    if not 0 <= rate <= 1:
+        raise InvalidValue(f"--fail-above must be a rate such as 0.05 or 5%, not {shown(text)}")
+    return rate
+
+
+@contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """CI ends a long job with SIGTERM, which should keep the finished rows as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _show(found: "Comparison", table: Table, worst: int) -> None:
+    from rich.table import Table as Grid
+
+    from qcformal.measures.compare.comparison import percent
+
+    out = console()
+    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in found.counts.items())
+    out.print(f"{found.total:,} rows within {found.ball}: {counts}")
+    out.print(f"Plain disagreement:  {percent(found.plain)}")
+    out.print(f"Robust disagreement: {percent(found.robust)}")
+    if replays := [row.replays for row in found.rows if row.replays is not None]:
+        out.print(f"Counterexamples that predict confirms: {sum(replays):,} of {len(replays):,}")
+    curve = Grid("radius", "rows that disagree", box=None, pad_edge=False)
+    for ball, share in zip(found.balls, found.curve, strict=True):
+        curve.add_row(_radius(ball), percent(share))
+    out.print("", curve)
+    if rows := found.worst(worst):
+        keys = [*(["line"] if table.lines else []), *(["id"] if table.ids else [])]
+        grid = Grid("row", *keys, "radius", "H", "C", "moves", box=None, pad_edge=False)
+        for row in rows:
+            line = [table.lines[row.row]] if table.lines else []
+            cells = [row.row, *line, *([row.id or ""] if table.ids else [])]
+            cells += [_radius(row.disagrees_within), row.hypothesis_label, row.target_label]
+            grid.add_row(*map(_printable, [*cells, _moves(found, row, table)]))
+        out.print("\nWorst rows, by the least radius at which they disagree:", grid)
+    if moved := list(found.moved.items()):
+        listed = ", ".join(f"{name} ({count:,})" for name, count in moved[:8])
+        more = f" and {len(moved) - 8} more" if len(moved) > 8 else ""
+        out.print("\n" + _printable(f"Features moved, with the number of rows: {listed}{more}"))
+
+
+def _radius(ball: Any) -> str:
+    return f"{ball.size if ball.on_cube else ball.float_radius:g}"
+
+
+def _moves(found: "Comparison", row: "RowResult", table: Table) -> str:
+    """The largest moves of a row's counterexample."""
+    point = map(to_float, row.counterexample or ())
+    every = zip(found.feature_names, table.points[row.row].tolist(), point, strict=True)
+    moves = sorted((m for m in every if m[0] in row.moved), key=lambda m: -abs(m[2] - m[1]))
+    listed = ", ".join(f"{name} {new - old:+.3g}" for name, old, new in moves[:3])
+    return listed + (f" and {len(moves) - 3} more" if len(moves) > 3 else "") or "none"
+
+
+def _printable(value: object) -> str:
+    """Text from a file must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in str(value))

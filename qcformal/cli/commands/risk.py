@@ -1,0 +1,201 @@
+"""`qcformal risk`: the robust risk of one model against another."""
+
+from contextlib import nullcontext
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qcformal.cli import arguments as shared
+from qcformal.cli.commands import compare as tabular
+from qcformal.cli.output import (
+    Exit,
+    JsonOption,
+    SeedOption,
+    TimeoutOption,
+    console,
+    on_terminal,
+    print_json,
+)
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import InvalidValue
+from qcformal.core.numbers import brief
+from qcformal.core.results import Bounds, Estimate
+from qcformal.geometry.balls import Ball, Hamming
+from qcformal.geometry.distributions import Distribution, Finite, Product, Uniform
+
+if TYPE_CHECKING:
+    from qcformal.measures.risks import RiskCurve
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command("risk", context_settings=shared.EXPRESSION_SETTINGS)(command)
+
+
+def command(
+    hypothesis: shared.HypothesisArgument,
+    target: shared.TargetArgument,
+    hamming: shared.HammingOption = None,
+    l1: shared.L1Option = None,
+    l2: shared.L2Option = None,
+    linf: shared.LinfOption = None,
+    curve: Annotated[bool, typer.Option("--curve", help="Give the smaller radii too.")] = False,
+    radii: tabular.Radii = None,
+    n: shared.DimensionOption = None,
+    probabilities: Annotated[
+        str | None,
+        typer.Option(metavar="P,...", help="Independent bits: one chance of a 1, or one for each."),
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Weigh the rows of a table equally.")
+    ] = None,
+    constant: Annotated[
+        bool, typer.Option("--constant-in-ball", help="Judge by the centre's label.")
+    ] = False,
+    samples: Annotated[int | None, typer.Option(help="Estimate from this many centres.")] = None,
+    confidence: Annotated[str, typer.Option(help="The confidence of an estimate.")] = "0.95",
+    seed: SeedOption = 0,
+    margin: shared.MarginOption = "0",
+    plot: tabular.Plot = None,
+    point_timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Give up on a centre after this long.")
+    ] = None,
+    timeout: TimeoutOption = None,
+    trust_pickle: shared.TrustPickleOption = False,
+    json: JsonOption = False,
+    columns: tabular.Columns = None,
+    ignore: tabular.Ignore = None,
+    header: tabular.Header = None,
+    delimiter: tabular.Delimiter = None,
+    decimal: tabular.Decimal = None,
+    skip: tabular.Skip = 0,
+    domain_file: tabular.DomainFile = None,
+    lower: tabular.Lower = None,
+    upper: tabular.Upper = None,
+    integer: tabular.Integer = None,
+    frozen: tabular.Frozen = None,
+    one_hot: tabular.OneHot = None,
+) -> Exit:
+    """Compute the chance that two classifiers differ near a random point.
+
+    The point is uniform on the cube unless --probabilities or --data is given. Without a ball,
+    the risk is given at every Hamming radius.
+
+    Example: qcformal risk "x0 & x1 & x2" "x3 & x4 & x5" --hamming 2 --plot risk.png
+    """
+    from qcformal.measures import risks
+
+    whole = (hamming, l1, l2, linf) == (None,) * 4
+    ball = Hamming(0) if whole else shared.read_ball(hamming, l1, l2, linf)
+    if data is not None and probabilities is not None:
+        raise InvalidValue("give one distribution: --probabilities or --data")
+    if data is None and not ball.on_cube:
+        raise InvalidValue(f"a risk within {ball} needs points: give a table with --data")
+    if constant and (samples is not None or margin != "0"):
+        raise InvalidValue("--constant-in-ball takes neither --samples nor --margin")
+    if plot:
+        from qcformal.plots.canvas import check_picture_path
+
+        check_picture_path(plot)
+    domain = tabular.read_domain(domain_file, lower, upper, integer, frozen, one_hot)
+    models, table = [hypothesis, target], None
+    distribution: Distribution
+    if data is None:
+        chances = [] if probabilities is None else tabular.split(probabilities)
+        n = len(chances) if n is None and len(chances) > 1 else n
+        h, c = shared.read_models(models, n, trust_pickle=trust_pickle)
+        n = n or c.n
+        listed = chances * n if len(chances) == 1 else chances
+        distribution = Uniform(n) if probabilities is None else Product(listed)
+    else:
+        layout = {"header": header, "delimiter": delimiter, "decimal": decimal, "skip": skip}
+        h, c, table = tabular.read_inputs(models, data, n, trust_pickle, columns, ignore, **layout)
+        distribution = Finite(table.points)
+    if radii is not None:
+        balls = [ball, *map(type(ball), tabular.split(radii))]
+    else:
+        balls = _up_to(Hamming(c.n) if whole else ball, c.n) if whole or curve or plot else [ball]
+    balls = sorted(set(balls), key=lambda each: each.size)
+
+    options: dict[str, Any] = {"point_timeout": point_timeout, "domain": domain}
+    options["progress"] = on_terminal()
+    found: RiskCurve[Any]
+    with table.locating() if table and samples is None else nullcontext():
+        if constant:
+            deadline = Deadline(timeout)
+            each = (
+                risks.constant_in_ball_risk(
+                    h, c, one, distribution, timeout=deadline.remaining(), **options
+                )
+                for one in balls
+            )
+            found = risks.RiskCurve(tuple(balls), tuple(each))
+        elif samples is None:
+            options |= {"timeout": timeout, "margin": margin}
+            found = risks.robust_risk_curve(h, c, balls, distribution, **options)
+        else:
+            options |= {"timeout": timeout, "margin": margin, "confidence": confidence}
+            found = risks.estimate_robust_risk_curve(
+                h, c, balls, distribution, samples=samples, seed=seed, **options
+            )
+    loss = "constant-in-the-ball" if constant else "robust"
+    if plot:
+        _draw(found, loss, plot)
+    if json:
+        risk = None if whole else found[balls.index(ball)]
+        print_json({"loss": loss, "n": c.n, "risk": risk, "curve": found.entries()})
+    else:
+        _show(found, loss)
+    undecided = any(isinstance(risk, Bounds) and not risk.exact for risk in found)
+    return Exit.UNKNOWN if undecided else Exit.DONE
+
+
+def _up_to(ball: Ball, n: int) -> list[Ball]:
+    """Every smaller Hamming ball, or the tenths of a real one."""
+    if ball.on_cube:
+        return [*map(Hamming, range(min(int(ball.size), n) + 1)), ball]
+    return [type(ball)(ball.radius * Fraction(k, 10)) for k in range(11)]
+
+
+def _draw(found: "RiskCurve[Any]", loss: str, path: Path) -> None:
+    from qcformal.plots.canvas import save_figure
+    from qcformal.plots.risks import risk_curve
+
+    figure = risk_curve(found)
+    figure.axes[0].set_ylabel(f"{loss} risk")
+    save_figure(figure, path)
+
+
+def _show(found: "RiskCurve[Any]", loss: str) -> None:
+    from rich.table import Table
+
+    if len(found) == 1:
+        print(f"The {loss} risk within {found.balls[0]} is {_worded(found[0])}")
+        return
+    grid = Table("radius", f"{loss} risk", box=None, pad_edge=False)
+    for ball, risk in zip(found.balls, found, strict=True):
+        grid.add_row(brief(ball.radius), _worded(risk))
+    console().print(grid)
+
+
+def _worded(risk: Bounds | Estimate) -> str:
+    """The exact value if it is short, and a decimal. `--json` always has the exact one."""
+    if isinstance(risk, Estimate):
+        return str(risk)
+    ends = [_about(Fraction(end)) for end in (risk.lower, risk.upper)]
+    if not risk.exact:
+        return f"between {ends[0]} and {ends[1]} (undecided)"
+    if len(str(risk)) > 40:
+        return f"about {ends[0]}"
+    return str(risk) if str(risk) == ends[0] else f"{risk} ({ends[0]})"
+
+
+def _about(value: Fraction) -> str:
+    """Six digits, also for a value too near to 0 or 1 for a float."""
+    from decimal import Context
+
+    if 0 < 1 - value < Fraction(1, 10**6):
+        return f"1 - {_about(1 - value)}"
+    return f"{Context(prec=6).divide(value.numerator, value.denominator):g}"

@@ -1,0 +1,200 @@
+"""The rows of a comparison in CSV or JSON. Both read back exactly.
+
+In CSV a coordinate is its full decimal expansion, or a fraction if that would not end. Text that a
+spreadsheet would run has an apostrophe in front. A label that is text but looks like a number or a
+truth value keeps JSON's quotation marks.
+"""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from qcformal.core.documents import PathLike, as_path, kind_of, read_bytes, read_json, write_text
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.escape import spreadsheet
+from qcformal.core.numbers import Number, exact, text
+from qcformal.core.version import FORMAT
+from qcformal.geometry.balls import Ball
+from qcformal.measures.compare import Comparison, RowResult
+from qcformal.models import Label
+
+_COLUMNS = (
+    "row",
+    "id",
+    "verdict",
+    "hypothesis_label",
+    "target_label",
+    "replays",
+    "metric",
+    "agrees_within",
+    "disagrees_within",
+    "moved",
+    "format",
+)
+_COORDINATE = "counterexample:"
+_TRUTH = {True: "true", False: "false", None: ""}
+
+
+def check_results_path(path: PathLike) -> None:
+    """Refuse a path that results cannot go to, so that a long job fails before it starts."""
+    target = as_path(path)
+    if target.suffix.lower() not in (".csv", ".json"):
+        raise InvalidValue(f"cannot write results to {path}: use the suffix .csv or .json")
+    if not target.parent.is_dir() or target.is_dir():
+        raise InvalidValue(f"cannot write results to {path}: name a file in a folder that exists")
+
+
+def write_results(comparison: Comparison, path: PathLike) -> None:
+    """Write a comparison's rows as .csv, or all of it as .json, replacing the file atomically."""
+    if not isinstance(comparison, Comparison):
+        raise InvalidType(f"comparison must come from qc.compare, not be {shown(comparison)}")
+    check_results_path(path)
+    if as_path(path).suffix.lower() == ".json":
+        write_text(path, json.dumps(comparison.to_dict(), allow_nan=False, default=str) + "\n")
+    else:
+        names = comparison.feature_names
+        write_text(path, _header(names) + _lines(comparison.rows, len(names)))
+
+
+class Journal:
+    """Appends rows to a CSV file as they come, so that even a killed run keeps them."""
+
+    def __init__(self, path: PathLike, feature_names: Sequence[str]) -> None:
+        self._path, self._names = as_path(path), feature_names
+        self._written: list[int] = []
+
+    def add(self, rows: Sequence[RowResult]) -> None:
+        """Append rows. The first call starts the file anew."""
+        head = "" if self._written else _header(self._names)
+        content = (head + _lines(rows, len(self._names))).encode()
+        try:
+            with self._path.open("wb" if head else "ab") as file:
+                file.write(content)
+        except OSError as error:
+            raise InvalidValue(f"cannot write {self._path}: {error.strerror}") from error
+        self._written += [row.row for row in rows]
+
+    def finish(self, comparison: Comparison) -> None:
+        """Leave the file as `write_results` would."""
+        if self._written != [row.row for row in comparison.rows] or not self._written:
+            write_results(comparison, self._path)
+
+
+def _csv(records: Iterable[Sequence[object]]) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(records)
+    return buffer.getvalue()
+
+
+def _header(names: Sequence[str]) -> str:
+    return _csv([[*_COLUMNS, *(_COORDINATE + name for name in names)]])
+
+
+def _lines(rows: Iterable[RowResult], n: int) -> str:
+    radii: dict[Ball | None, str] = {None: ""}
+
+    def record(row: RowResult) -> list[object]:
+        balls = row.agrees_within, row.disagrees_within
+        for ball in balls:
+            if ball not in radii and ball is not None:
+                radii[ball] = _radius(ball)
+        return [
+            row.row,
+            spreadsheet(row.id or ""),
+            row.verdict,
+            _label(row.hypothesis_label),
+            _label(row.target_label),
+            _TRUTH[row.replays],
+            next((ball.metric for ball in balls if ball), ""),
+            *(radii[ball] for ball in balls),
+            json.dumps(row.moved, ensure_ascii=False) if row.moved else "",
+            FORMAT,
+            *(map(_number, row._coordinates) if row._coordinates else [""] * n),
+        ]
+
+    return _csv(map(record, rows))
+
+
+def _number(value: Number | float) -> str:
+    if isinstance(value, float):
+        return format(Decimal(value), "f")
+    places = value.denominator.bit_length()
+    if value.denominator == 1 or pow(10, places, value.denominator):
+        return text(value) if value.denominator == 1 else spreadsheet(text(value))
+    sign, digits, _ = Decimal(value.numerator * 10**places // value.denominator).as_tuple()
+    return format(Decimal((sign, digits, -places)), "f").rstrip("0")
+
+
+def _radius(ball: Ball) -> str:
+    radius = ball.to_dict().get("radius")
+    return f"sqrt({text(ball.size)})" if radius is None else _number(exact(radius))
+
+
+def _label(label: Label) -> str:
+    if label is None:
+        return ""
+    if isinstance(label, int | float):
+        return json.dumps(label)
+    word = str(label)
+    return spreadsheet(word) if word and _parsed(word) is word else json.dumps(word)
+
+
+def _parsed(cell: str) -> Any:
+    """The JSON value in a cell, or else the cell itself."""
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return cell
+
+
+def read_results(path: PathLike) -> tuple[RowResult, ...]:
+    """The rows in a file that `write_results` or `qcformal compare` wrote."""
+    document = read_json(path) if as_path(path).suffix.lower() == ".json" else None
+    content = read_bytes(path) if document is None else b""
+    try:
+        if document is None:
+            return tuple(sorted(_read_csv(content), key=lambda row: row.row))
+        if kind_of(document) != "comparison":
+            raise InvalidValue(f"the file holds a {shown(document['kind'])}, not a comparison")
+        return Comparison.from_dict(document).rows
+    except (InvalidValue, InvalidType) as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _read_csv(content: bytes) -> Iterator[RowResult]:
+    try:
+        whole = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidValue(f"byte {error.start} is not UTF-8") from None
+    reader = csv.reader(io.StringIO(whole, newline=""), strict=True)
+    try:
+        header = next(reader, [])
+        if tuple(header[: len(_COLUMNS)]) != _COLUMNS:
+            raise InvalidValue(f"results start with the columns {','.join(_COLUMNS)}")
+        for cells in filter(None, reader):
+            if len(cells) != len(header):
+                raise InvalidValue(f"{len(cells)} cells, but the header has {len(header)}")
+            yield _read_row([cell.removeprefix("'") for cell in cells])
+        if not whole.endswith("\n"):  # A number cut short would still read as a number.
+            raise InvalidValue("the line has no end, so it may be cut short; remove it")
+    except (InvalidValue, InvalidType, csv.Error) as error:
+        raise InvalidValue(f"line {reader.line_num}: {error}") from None
+
+
+def _read_row(cells: list[str]) -> RowResult:
+    found: dict[str, Any] = dict(zip(_COLUMNS, cells, strict=False))
+    kind_of({"kind": "row", "format": found["format"]})
+    metric = found.pop("metric")
+    for name in ("agrees_within", "disagrees_within"):
+        root = re.fullmatch(r"sqrt\((.*)\)", found[name])
+        radius = {"radius_squared": root[1]} if root else {"radius": found[name]}
+        found[name] = {"metric": metric, **radius} if found[name] else None
+    for name in ("hypothesis_label", "target_label", "replays"):
+        found[name] = _parsed(found[name]) if found[name] else None
+    point = cells[len(_COLUMNS) :]
+    rest = {"id": found["id"] or None, "moved": _parsed(found["moved"] or "[]")}
+    return RowResult.from_dict({**found, **rest, "counterexample": point if any(point) else None})

@@ -1,0 +1,95 @@
+"""What a comparison found at one row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Self
+
+from qcformal.core.documents import fields
+from qcformal.core.errors import InvalidValue, shown
+from qcformal.core.numbers import Number, exact_vector, flag, integer, items, one_of, to_json
+from qcformal.core.results import Verdict
+from qcformal.geometry.balls import Ball, ball_from_dict
+from qcformal.models import Label
+
+_PLAIN_FIELDS = ("row", "id", "verdict", "hypothesis_label", "target_label", "replays")
+_BALL_FIELDS = ("agrees_within", "disagrees_within")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class RowResult:
+    """The verdict around the point at position `row`, counted from 0.
+
+    `agrees_within` is the largest of the balls asked on which the models agree, and
+    `disagrees_within` the smallest on which they do not; radius 0 is always asked. The labels,
+    `moved` and `replays` describe the counterexample.
+    """
+
+    row: int
+    id: str | None = None
+    verdict: Verdict = Verdict.UNKNOWN
+    agrees_within: Ball | None = None
+    disagrees_within: Ball | None = None
+    _coordinates: tuple[Number | float, ...] | None = None  # Floats stand for their exact values.
+    hypothesis_label: Label | None = None
+    target_label: Label | None = None
+    moved: tuple[str, ...] = ()
+    replays: bool | None = None
+
+    @property
+    def counterexample(self) -> tuple[Number, ...] | None:
+        """A point of the ball where the models differ, in exact numbers."""
+        if self._coordinates is None:
+            return None
+        return exact_vector(self._coordinates, "counterexample")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values. Numbers that are not whole become exact strings."""
+        document = {name: getattr(self, name) for name in _PLAIN_FIELDS}
+        for name in _BALL_FIELDS:
+            document[name] = None if (ball := getattr(self, name)) is None else ball.to_dict()
+        point = None if self._coordinates is None else list(map(_exactly, self._coordinates))
+        return {**document, "moved": list(self.moved), "counterexample": point}
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> Self:
+        """The result that `to_dict` describes."""
+        found = fields(document, [*_PLAIN_FIELDS, *_BALL_FIELDS, "moved", "counterexample"])
+        verdict = Verdict(one_of(found["verdict"], "verdict", [str(v) for v in Verdict]))
+        point, replays = found["counterexample"], found["replays"]
+        if (point is not None) != (verdict is Verdict.DISAGREE):
+            raise InvalidValue("a row has a counterexample if and only if it is 'disagree'")
+        if not isinstance(found["id"], str | None):
+            raise InvalidValue(f"id must be text, not {shown(found['id'])}")
+        inner, outer = (
+            None if found[k] is None else ball_from_dict(found[k]) for k in _BALL_FIELDS
+        )
+        return cls(
+            integer(found["row"], "row"),
+            found["id"],
+            verdict,
+            inner,
+            outer,
+            None if point is None else exact_vector(point, "counterexample"),
+            _label(found["hypothesis_label"]),
+            _label(found["target_label"]),
+            tuple(map(str, items(found["moved"], "moved"))),
+            None if replays is None else flag(replays, "replays"),
+        )
+
+    def __repr__(self) -> str:
+        name = f"row {self.row}" + ("" if self.id is None else f" ({self.id!r})")
+        labels = f", {self.hypothesis_label!r} for {self.target_label!r}"
+        return f"<{name}: {self.verdict}{labels if self._coordinates else ''}>"
+
+
+def _exactly(value: Number | float) -> int | str:
+    if not isinstance(value, float):
+        return to_json(value)
+    numerator, denominator = value.as_integer_ratio()
+    return to_json(numerator) if denominator == 1 else f"{numerator}/{denominator}"
+
+
+def _label(value: Any) -> Label:
+    """A JSON decimal is read as a fraction, but a label was a float."""
+    return float(value) if isinstance(value, Fraction) else value

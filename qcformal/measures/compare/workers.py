@@ -1,0 +1,90 @@
+"""Blocks of rows in several processes. Each finding is sent at once, so Ctrl-C loses none."""
+
+import multiprocessing
+import signal
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.errors import InternalError
+from qcformal.measures.compare.finder import Finder, Finding
+
+_GRACE = 0.3
+
+
+def in_processes(
+    finder: Finder, blocks: Iterator[tuple[int, NDArray[Any]]], jobs: int, deadline: Deadline
+) -> Generator[Finding, None, None]:
+    """The findings in the order in which they end. Closing the generator ends the processes."""
+    context = multiprocessing.get_context("spawn")  # A fork would copy the solvers' threads' locks.
+    processes, busy = [], []
+    try:
+        for _ in range(jobs):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs,), daemon=True)
+            with _interrupts_held():
+                process.start()
+                processes.append(process)
+            theirs.close()
+            busy.append(ours)
+        while busy and time.monotonic() < deadline.end + _GRACE:
+            for pipe in wait(busy, 0.1):
+                assert isinstance(pipe, Connection)
+                message = pipe.recv()
+                if isinstance(message, Finding):
+                    yield message
+                elif isinstance(message, BaseException):
+                    raise message
+                elif message == "started":
+                    pipe.send(finder)
+                elif (block := next(blocks, None)) is None:
+                    busy.remove(pipe)
+                    pipe.close()
+                else:
+                    pipe.send(block)
+    except (EOFError, ConnectionError):
+        raise InternalError(
+            "a worker process ended early. In a script, call compare(jobs=...) under "
+            '`if __name__ == "__main__":`'
+        ) from None
+    finally:
+        for process in processes:
+            process.kill()
+        for process in processes:
+            process.join()
+        for pipe in busy:
+            pipe.close()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process started in this block never sees Ctrl-C, which is its parent's to handle."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting the tracker later would lift the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(EOFError, ConnectionError):  # The parent has no more work, or is gone.
+        pipe.send("started")
+        try:
+            finder = pipe.recv()
+            while True:
+                pipe.send("idle")
+                for finding in finder(*pipe.recv()):
+                    pipe.send(finding)
+        except Exception as error:
+            pipe.send(error)

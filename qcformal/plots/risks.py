@@ -1,0 +1,51 @@
+"""The risk against the radius."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from qcformal.core.results import Estimate
+from qcformal.geometry.balls import Ball, RealBall
+from qcformal.measures.risks import RiskCurve
+from qcformal.plots.canvas import axes, plain
+
+_METRICS = {"hamming": "Hamming", "l1": "ℓ1", "l2": "ℓ2", "linf": "ℓ∞"}
+
+
+def radius_of(ball: Ball) -> float:
+    """A ball's place on the axis."""
+    return ball.float_radius if isinstance(ball, RealBall) else float(ball.size)
+
+
+def risk_curve(
+    curve: RiskCurve[Any], *, label: str | None = None, ax: Axes | None = None
+) -> Figure:
+    """A risk at each radius. A band shows a confidence interval, or what is undecided."""
+    figure, ax = axes(ax)
+    pairs = sorted(zip(curve.balls, curve, strict=True), key=lambda pair: pair[0].size)
+    radii = [radius_of(ball) for ball, _ in pairs]
+    lower, upper = ([float(getattr(risk, end)) for _, risk in pairs] for end in ("lower", "upper"))
+    sampled = isinstance(curve[0], Estimate)
+    values = [risk.value for _, risk in pairs] if sampled else lower
+    name = "estimate" if sampled else "exact" if lower == upper else "proved at least"
+    style: dict[str, Any] = {"marker": "o" if len(radii) <= 40 else "", "markersize": 4}
+    (line,) = ax.plot(radii, values, label=plain(label or name), **style)
+    if lower != upper:
+        band = f"{100 * curve[0].confidence:g}% interval" if sampled else "undecided"
+        shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.2, "label": band}
+        if len(radii) == 1:
+            ax.vlines(radii, lower, upper, linewidth=8, **shade)
+        else:
+            ax.fill_between(radii, lower, upper, linewidth=0, **shade)
+    if label or lower != upper:
+        ax.legend(frameon=False)
+    ball = curve.balls[0]
+    if ball.on_cube:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel=f"{_METRICS[ball.metric]} radius ρ", ylabel="robust risk")
+    ax.update_datalim([(radii[0], 0)])
+    ax.autoscale_view()
+    ax.grid(axis="y", alpha=0.3)
+    return figure
