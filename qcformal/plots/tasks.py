@@ -30,7 +30,15 @@ def _curve(ax: Axes, points: Mapping[int, Estimate], label: str, style: str = "o
     if len(finite) < len(points):
         label += f" (no result at {', '.join(str(x) for x in points if x not in finite)})"
     values, bars = [e.value for e in finite.values()], _bars(list(finite.values()))
-    ax.errorbar(list(finite), values, bars, fmt=style, capsize=2, markersize=4, label=plain(label))
+    drawn = ax.errorbar(
+        list(finite), values, bars, fmt=style, capsize=2, markersize=4, label=plain(label)
+    )
+    arrow = {"arrowstyle": "<-", "color": drawn.lines[0].get_color()}
+    for x, estimate in finite.items():
+        if estimate.upper == math.inf:  # An arrow says that the interval has no upper end.
+            ax.annotate(
+                "", (x, estimate.value), (0, 16), textcoords="offset points", arrowprops=arrow
+            )
 
 
 def _log_ticks(ax: Axes, values: Sequence[int]) -> None:

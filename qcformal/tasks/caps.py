@@ -7,6 +7,7 @@ m = 0. A cap's `mass` is its share of its own sphere, which is twice its share o
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Caps(KnownClassifier):
         spheres = binary(np.zeros(count) if spheres is None else spheres, "spheres", count)
         self._set(task=task, centres=centres, mass=share(mass, "mass"), spheres=spheres)
 
-    @property
+    @cached_property
     def angle(self) -> float:
         """The angle between a cap's centre and its edge."""
         return cap_angle(self.task.d, self.mass)

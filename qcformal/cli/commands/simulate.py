@@ -250,11 +250,11 @@ def caps(
 
 
 def table(
-    d: Numbers = "32,64,128",
-    k: Numbers = "1,2,4",
+    d: Numbers = "100,300,600",
+    k: Numbers = "2,4",
     layout: Annotated[str, typer.Option(help="orthogonal, antipodal or uniform.")] = "orthogonal",
-    kappa: Kappa = 0.1,
-    trials: Trials = 20,
+    kappa: Kappa = 0.5,
+    trials: Trials = 10,
     seed: SeedOption = 0,
     workers: Workers = 1,
     timeout: TimeoutOption = None,
@@ -263,12 +263,12 @@ def table(
 ) -> Exit:
     """Table 1, measured: queries against d and k, for the three distributions of caps.
 
-    Example: qcformal simulate table --d 64,128 --k 1,4 --plot table.png
+    Example: qcformal simulate table --d 100,400 --k 2,4 --plot table.png
     """
     run, grid = _Run(seed, timeout, plot, json), (_numbers(d, "d"), _numbers(k, "k"))
     with run.options(trials, workers) as options:
         found = qc.tasks.cap_query_table(
-            *grid, layout=layout, kappa=kappa, samples=500, resolution=0.1, **options()
+            *grid, layout=layout, kappa=kappa, samples=300, resolution=0.1, **options()
         )
     return run.show(
         "Queries that the cap finder needs: upper bounds on the query complexity",
