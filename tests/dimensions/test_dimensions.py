@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from qcformal.measures.dimensions import losses, search, vc
 from qcformal.measures.dimensions.canonical import enter_level, may_be_least, new_chain
 from qcformal.measures.dimensions.symmetry import MemberIndex, Symmetry
 from tests.dimensions import plain
-from tests.support import reference
+from tests.support import ROOT, reference
 
 table = qc.ConceptClass.from_table
 ROWS = reference("dimensions")["rows"]
@@ -240,3 +241,14 @@ def test_bad_arguments():
         qc.robust_vc_dimension(concepts, qc.Hamming(1), qc.classes.parities(3))
     with pytest.raises(qc.InvalidValue, match="backend"):
         qc.dual_vc_dimension(concepts, backend="z3")
+
+
+def test_the_twelve_points_in_the_docs_are_shattered():
+    """They show that 2(n − ρ) is not the dimension of conjunctions at n = 7, ρ = 2."""
+    page = (ROOT / "docs" / "dimensions.md").read_text(encoding="utf-8")
+    points = np.array([list(map(int, bits)) for bits in re.findall(r"\b[01]{7}\b", page)])
+    balls = ((cube(7)[:, None] != points).sum(axis=2) <= 2).astype(np.float32)
+    matrix, seen = qc.classes.conjunctions(7).matrix, np.zeros(2**12, bool)
+    for i, target in enumerate(matrix):
+        seen[((matrix[i:] != target).astype(np.float32) @ balls > 0) @ (1 << np.arange(12))] = True
+    assert seen.all()
