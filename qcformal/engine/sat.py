@@ -2,11 +2,11 @@
 
 from qcformal.core.deadline import Deadline
 from qcformal.engine.procedure import Procedure
-from qcformal.solvers.cadical import Cadical
 from qcformal.solvers.clauses import Clauses
 from qcformal.solvers.cube_clauses import CubeClauses
+from qcformal.solvers.sat_solver import SatSolver
 
-# CaDiCaL keeps its best learnt clauses for ever, so it is replaced after this many centres.
+# A solver keeps its best learnt clauses for ever, so it is replaced after this many centres.
 _LIFETIME = 20_000
 
 
@@ -14,20 +14,20 @@ class Sat(Procedure):
     """Encodes the problem at the first centre, and gives each centre as assumptions."""
 
     incremental = True
-    _built: tuple[Cadical, CubeClauses, int] | None = None
+    _built: tuple[SatSolver, CubeClauses] | None = None
     _calls = 0
 
-    def _build(self, deadline: Deadline) -> tuple[Cadical, CubeClauses, int]:
-        problem, solver = self.problem, Cadical()
+    def _build(self, deadline: Deadline) -> tuple[SatSolver, CubeClauses]:
+        problem, solver = self.problem, SatSolver()
         clauses = Clauses(solver.add, deadline)
         formula, radius = problem.disagreement(), int(problem.ball.size)
         query = CubeClauses(clauses, formula, problem.n, radius, problem.limits)
-        return solver, query, clauses.literals
+        return solver, query
 
     def find(self, centre: int, deadline: Deadline) -> int | None:
         if self._built is None or self._calls >= _LIFETIME:
             self._built, self._calls = self._build(deadline), 0
         self._calls += 1
-        solver, query, literals = self._built
-        model = solver.solve(query.assumptions(centre), literals, deadline)
+        solver, query = self._built
+        model = solver.solve(query.assumptions(centre), query.inputs, deadline)
         return None if model is None else query.decode(model, centre)

@@ -41,12 +41,10 @@ class Clauses:
         self._add = add
         self.deadline = deadline
         self.variables = TOP
-        self.literals = 0
         self.add(TOP)
 
     def add(self, *clause: int) -> None:
         """Require one of these literals."""
-        self.literals += len(clause)
         self._add(list(clause))
 
     def fresh(self) -> int:
@@ -92,7 +90,7 @@ class Clauses:
             return -TOP
         if len(kept) <= 1:
             return next(iter(kept), TOP)
-        gate = self.fresh()
+        gate = -self.fresh()  # CaDiCaL first guesses true, and a false gate demands the least.
         for literal in kept:
             self.add(-gate, literal)
         self.add(gate, *(-literal for literal in kept))

@@ -18,6 +18,7 @@ class CubeClauses:
     """Says that the formula holds within the radius and the limits.
 
     `centre` and `point` map coordinates to variables. Those left out keep the centre's value.
+    None of these variables is above `inputs`.
     """
 
     def __init__(
@@ -27,6 +28,7 @@ class CubeClauses:
         self._n = n
         self.centre = {index: clauses.fresh() for index in scope.used}
         self.point = {**self.centre, **{index: clauses.fresh() for index in scope.movable}}
+        self.inputs = clauses.variables
         if radius < len(scope.movable):
             kept = [clauses.xor(self.centre[i], -self.point[i]) for i in scope.movable]
             clauses.at_most([-literal for literal in kept], radius)

@@ -9,7 +9,7 @@ from pysat.solvers import Glucose3
 
 import qcformal as qc
 from qcformal.core.formula import FALSE, TRUE, And, Atom, Not, Or, Var, holds
-from qcformal.solvers import clauses
+from qcformal.solvers import clauses, sat_solver
 from qcformal.solvers.cube_clauses import CubeClauses
 from tests.solvers.generators import awkward, oracle_for, random_domain, random_formula, small
 
@@ -91,6 +91,11 @@ def test_each_encoding_of_a_sum_is_equivalent_to_it(monkeypatch, diagram_nodes):
                 fixed = [v if bit else -v for v, bit in zip(inputs, bits, strict=True)]
                 right = gate if sum(itertools.compress(weights, bits)) >= bound else -gate
                 assert solver.solve([*fixed, right]) and not solver.solve([*fixed, -right])
+
+
+def test_large_formulas_go_to_the_child_process(monkeypatch):
+    monkeypatch.setattr(sat_solver, "_LOCAL_LITERALS", 20)
+    test_random_formulas("sat", small)
 
 
 def test_the_clauses_stand_alone():

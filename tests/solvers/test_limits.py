@@ -19,7 +19,7 @@ from qcformal.core.deadline import NEVER
 from qcformal.core.errors import Undecided
 from qcformal.core.formula import And, Atom, Not, Or
 from qcformal.engine import sat
-from qcformal.solvers import z3_session
+from qcformal.solvers import remote, sat_solver
 from qcformal.solvers.z3_session import Session
 from tests.solvers.generators import oracle_for
 from tests.support import ROOT
@@ -40,8 +40,15 @@ def pigeonhole(ball, **options):
     return oracle_for(formula, N, ball, domain=qc.Domain(frozen=[N - 1]), **options)
 
 
+@pytest.fixture(params=["cadical", "remote cadical", "z3"])
+def backend(request, monkeypatch):
+    if request.param == "remote cadical":
+        monkeypatch.setattr(sat_solver, "_LOCAL_LITERALS", 2000)
+    return "smt" if request.param == "z3" else "sat"
+
+
 def process():
-    return z3_session._worker()._process
+    return remote._worker()._process
 
 
 def transcript(between=lambda: None):
@@ -53,16 +60,21 @@ def transcript(between=lambda: None):
         between()
 
 
-@pytest.mark.parametrize(
-    ("backend", "ball"), [("sat", qc.Hamming(N)), ("smt", qc.Hamming(N)), ("smt", qc.L2(N))]
-)
-def test_a_time_out_holds_and_the_oracle_still_works(backend, ball):
+def check_time_out(backend, ball):
     ask, threads = pigeonhole(ball, backend=backend, timeout=1.5), threading.active_count()
     start = time.monotonic()
     assert ask(HARD).verdict == "unknown"
     assert time.monotonic() - start < 2.5
     assert any(ask(EASY).verdict == "disagree" for _ in range(5))  # A loaded machine may retry.
     assert threading.active_count() <= threads
+
+
+def test_a_time_out_holds_and_the_oracle_still_works(backend):
+    check_time_out(backend, qc.Hamming(N))
+
+
+def test_a_time_out_holds_under_l2():
+    check_time_out("smt", qc.L2(N))
 
 
 @posix
@@ -79,7 +91,6 @@ def test_a_z3_that_ignores_the_interrupt_is_ended():
 
 
 @posix
-@pytest.mark.parametrize("backend", ["sat", "smt"])
 def test_ctrl_c_leaves_the_oracle_usable(backend):
     ask = pigeonhole(qc.Hamming(N), backend=backend)
     assert ask(EASY).verdict == "disagree"
@@ -112,7 +123,7 @@ def test_unknown_is_not_an_answer():
     session = Session(f"(set-option :rlimit 50){factors}(assert (< 1 a b))")
     with pytest.raises(Undecided):
         session.solve(["a"], NEVER)
-    z3_session._worker().end()  # The option holds for the whole process.
+    remote._worker().end()  # The option holds for the whole process.
 
 
 def test_other_queries_change_no_counterexample(monkeypatch):
@@ -121,7 +132,7 @@ def test_other_queries_change_no_counterexample(monkeypatch):
 
     alone = list(transcript())
     assert list(transcript(unrelated)) == alone
-    monkeypatch.setattr(z3_session, "_LIVE_CONTEXTS", 1)
+    monkeypatch.setattr(remote, "_LIVE_SOLVERS", 1)
     assert list(transcript(unrelated)) == alone
 
 
@@ -130,37 +141,47 @@ def test_an_oracle_moves_between_threads_and_survives_its_process():
     with ThreadPoolExecutor(1) as pool:
         seen = [next(steps), pool.submit(next, steps).result(), next(steps)]
         other = pool.submit(process).result()
-    z3_session._worker().end()
+    remote._worker().end()
     assert [*seen, *steps] == alone
     assert other.wait(timeout=30) is not None
 
 
 def test_contexts_are_freed_and_renewed(monkeypatch):
-    monkeypatch.setattr(z3_session, "_LIFETIME_REQUESTS", 5)
+    monkeypatch.setattr(remote, "_LIFETIME_REQUESTS", 5)
     gc.collect()
     before, oracle = (
-        len(z3_session._worker().live),
+        len(remote._worker().live),
         qc.LEQ(qc.parse("x0 > 1"), qc.L1(1), backend="smt"),
     )
     for level in range(8):
         assert oracle(qc.Halfspace([1], level), [1]).verdict == "disagree"
     h = qc.parse("x0 >= 1")
     assert oracle.batch(h, [[x] for x in range(-9, 9)]).disagree.sum() == 3
-    assert len(z3_session._worker().live) <= before + 1
-    assert len(oracle._decider.procedure._search._session._history) <= 7
+    assert len(remote._worker().live) <= before + 1
+    assert len(oracle._decider.procedure._search._session._remote._history) <= 7
 
 
 def test_cadical_is_freed_and_renewed(monkeypatch):
     monkeypatch.setattr(sat, "_LIFETIME", 3)
     h, oracle = qc.parse("x0 & x1"), qc.LEQ(qc.parse("x0 | x1"), qc.Hamming(0), backend="sat")
     oracle(h, [0, 0])
-    first = weakref.ref(oracle._decider.procedure._built[0]._solver)
+    first = weakref.ref(oracle._decider.procedure._built[0]._local)
     assert oracle.batch(h, [[0, 0], [0, 1]] * 4).disagree.tolist() == [False, True] * 4
     assert first() is None
 
 
-@pytest.mark.parametrize("backend", ["sat", "smt"])
 def test_answers_pickle_after_solving(backend):
     oracle = qc.LEQ(qc.parse("x0 | x1"), qc.Hamming(1), backend=backend)
     answers = oracle.batch(qc.parse("x0 & x1"), [[0, 0]])
     assert pickle.loads(pickle.dumps(answers))[0] == answers[0]
+
+
+@posix
+def test_a_forked_process_gets_a_solver_of_its_own():
+    script = (
+        "from tests.solvers.test_limits import *\n"
+        "alone, steps = list(transcript()), transcript(); first = next(steps); child = os.fork()\n"
+        "assert [first, *steps] == alone\n"
+        "assert not child or os.waitpid(child, 0)[1] == 0"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True, timeout=120)
