@@ -59,14 +59,16 @@ def flip(tables: Packed, variable: int) -> Packed:
     if variable >= 6:
         return tables.take(np.arange(tables.shape[1]) ^ (1 << variable - 6), axis=1)
     low, shift = _ZERO_AT[variable], np.uint64(1 << variable)
-    return (tables & low) << shift | (tables >> shift) & low
+    flipped: Packed = (tables & low) << shift
+    flipped |= (tables >> shift) & low
+    return flipped
 
 
 def swap(tables: Packed, first: int, second: int) -> Packed:
     """Each function with two inputs exchanged."""
     points = np.arange(64 * tables.shape[1])
     moved = pack((points >> first ^ points >> second)[None] & 1)
-    swapped = flip(flip(tables, first), second)
+    swapped: Packed = flip(flip(tables, first), second)
     swapped &= moved
     swapped |= tables & ~moved
     return swapped
