@@ -7,6 +7,7 @@ s = Av, s·u = 1 with s, u > 0, by Newton steps that need no feasible start.
 When the space is too thin for floats, or empty, exact linear programming takes over.
 """
 
+import hashlib
 import math
 from collections.abc import Hashable
 from fractions import Fraction
@@ -52,9 +53,10 @@ class CuttingPlane(BuiltInLearner):
         self._units: Floats = np.zeros((0, self.n + 1))
         self._centre: _Centre | None = _Centre(np.zeros(self.n + 1), np.zeros(0))
         self._support: list[int] = []
+        self._digest = b""  # Of the examples in order, so that a state is cheap to remember.
 
     def state(self) -> Hashable:
-        return self._origin, _Cuts(self._cuts)
+        return self._digest
 
     def sample_size(self, ball: Ball, epsilon: NumberLike, delta: NumberLike) -> int | None:
         return bounds.winnow_sample(self.n, epsilon, delta) if ball.on_cube else None
@@ -71,6 +73,8 @@ class CuttingPlane(BuiltInLearner):
         row, _ = clear_denominators([*shifted, 1])
         cut = tuple(row if label else [-entry for entry in row])
         self._cuts += (cut,)
+        written = ",".join([f"{z.numerator:x}/{z.denominator:x}" for z in (*numbers, label)])
+        self._digest = hashlib.sha256(self._digest + written.encode()).digest()
         self._units = np.vstack([self._units, unit_row(cut)])
         return True
 
@@ -82,20 +86,13 @@ class CuttingPlane(BuiltInLearner):
         if self._centre is not None:
             vector = _whole(self._centre.vector, self._units)
         else:
-            start = self._support or likely_support(self._units)[0]
+            start = [*(self._support or likely_support(self._units)[0]), len(self._cuts) - 1]
             if (solved := separate(self._cuts, start, deadline)) is None:
                 raise InvalidValue(NOT_LINEAR)
             vector, self._support = solved
         weights = [2 * entry for entry in vector[:-1]]
         origin, scale = clear_denominators(self._origin)
         return Halfspace(weights, vector[-1] - Fraction(sum(map(mul, weights, origin)), scale))
-
-
-class _Cuts(tuple[Row, ...]):
-    """Hashes by its length and its ends alone, so that a state is cheap to remember."""
-
-    def __hash__(self) -> int:
-        return hash((len(self), self[:2], self[-3:]))
 
 
 def _whole(vector: Floats, units: Floats) -> list[int]:

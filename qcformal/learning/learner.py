@@ -124,19 +124,19 @@ class Driver:
         self.name = type(learner).__name__
         self.keeps_agreement = getattr(learner, "keeps_agreement", False) is True
         self.has_state = callable(getattr(learner, "state", None))
-        self._direct = isinstance(learner, BuiltInLearner) and all(
+        self.direct = isinstance(learner, BuiltInLearner) and all(
             getattr(getattr(learner, name), "__func__", None) is getattr(BuiltInLearner, name)
             for name in ("hypothesis", "update")
         )
 
     def hypothesis(self, deadline: Deadline) -> Model:
         """The learner's hypothesis. A built-in learner raises `TimedOut` at the deadline."""
-        model = self.learner._current(deadline) if self._direct else self.learner.hypothesis()
+        model = self.learner._current(deadline) if self.direct else self.learner.hypothesis()
         return check_model(model, "the learner's hypothesis")
 
     def correct(self, point: Point, label: Label, n: int) -> None:
         """Give the learner a point where its hypothesis is wrong."""
-        if self._direct:
+        if self.direct:
             self.learner._take(point, label, mistake=True)
         else:
             self.learner.update(coordinates(point, n), label)

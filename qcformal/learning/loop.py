@@ -21,7 +21,7 @@ from qcformal.core.errors import (
     shown,
 )
 from qcformal.core.numbers import NumberLike, integer, probability
-from qcformal.core.points import CubeRows, Point, PointLike, RealRows, coordinates
+from qcformal.core.points import Point, PointLike, coordinates, read_rows
 from qcformal.core.progress import progress_bar
 from qcformal.core.results import Verdict
 from qcformal.geometry.distributions import Distribution, check_distribution, generator_of
@@ -29,7 +29,7 @@ from qcformal.learning.asking import AGREED, Oracle, asker_for
 from qcformal.learning.learner import Driver, Learner, same_model
 from qcformal.learning.sample import first_positions, joined
 from qcformal.learning.transcript import Mistake, Run, Transcript
-from qcformal.models import Model
+from qcformal.models import Halfspace, Model
 from qcformal.oracles.examples import key_of
 
 _MAX_ENTRIES = 1 << 30
@@ -66,7 +66,8 @@ class _Loop:
         """Do a job that gives a status. Whatever stops it carries the transcript so far."""
         try:
             with progress_bar(progress, "Queries") as advance:
-                self.hypotheses.append(self.driver.hypothesis(self.deadline))
+                with contextlib.suppress(TimedOut):
+                    self.hypotheses.append(self.driver.hypothesis(self.deadline))
                 status = job(advance)
         except TimedOut:
             status = "unknown"
@@ -76,24 +77,30 @@ class _Loop:
             raise
         return Run(self.hypotheses[-1] if self.hypotheses else None, self._transcript(status))
 
+    @property
+    def latest(self) -> Model:
+        """The hypothesis. If the learner gave none, a stand-in that lets the points be read."""
+        if self.hypotheses:
+            return self.hypotheses[-1]
+        return Halfspace(np.zeros(self.driver.learner.n if self.driver.direct else 1), 0)
+
     def _transcript(self, status: str) -> Transcript:
-        n = self.hypotheses[0].n if self.hypotheses else getattr(self.driver.learner, "n", 1)
-        rows = self.asker.rows if self._firsts else None
-        if rows is None:
-            on_cube = not self.hypotheses or self.hypotheses[0].boolean
-            rows = (CubeRows if on_cube else RealRows)([], n)
+        n, on_cube = self.latest.n, self.latest.boolean
+        rows = self.asker.rows if self._firsts else read_rows([], n, on_cube=on_cube)
         records = tuple(self.positions), tuple(self.mistakes), tuple(self.hypotheses)
         return Transcript(n, status, rows, *records, self._ends_unknown)
 
     def add(self, points: object) -> None:
         """Extend the sample. The next query is at the first new point."""
-        hypothesis, self._start = self.hypotheses[-1], len(self._firsts)
+        hypothesis, self._start = self.latest, len(self._firsts)
         rows = self.asker.read(hypothesis, points)
         self.asker.rows = joined(self.asker.rows, rows, hypothesis.n) if self._start else rows
         self._firsts = first_positions(self.asker.rows)
 
     def settle(self, advance: Callable[[float], None]) -> str:
         """Ask until every point is confirmed for the current hypothesis, and give the status."""
+        if not self.hypotheses:
+            return "unknown"
         firsts, confirmed, positions = self._firsts, self._confirmed, self.positions
         ask, deadline, budget = self.asker.ask, self.deadline, self.budget
         distinct, hypothesis = len(set(firsts)), self.hypotheses[-1]
@@ -240,7 +247,7 @@ def learn_from_distribution(
             yield bounds.occam_sample(1, epsilon, failure / (r * (r + 1)))
 
     def job(advance: Callable[[float], None]) -> str:
-        n = check_distribution(distribution, loop.hypotheses[0].n).n
+        n = check_distribution(distribution, loop.latest.n).n
         for size in sizes():
             if size * max(n, 256) > _MAX_ENTRIES:
                 raise LimitExceeded(

@@ -1,5 +1,7 @@
 """Learners by name, for the command line."""
 
+from collections.abc import Callable
+
 from qcformal import bounds
 from qcformal.classes.concept_class import ConceptClass
 from qcformal.core.errors import InvalidValue
@@ -13,8 +15,15 @@ from qcformal.learning.version_space import SOA, Halving, RobustERM
 from qcformal.measures.dimensions import littlestone_dimension
 from qcformal.models import Conjunction, Linear, Model
 
-_FOR_CLASSES = {"soa": SOA, "halving": Halving, "erm": RobustERM}
-_FOR_REALS = {"perceptron": Perceptron, "cutting-plane": CuttingPlane}
+_FOR_CLASSES: dict[str, Callable[[ConceptClass], BuiltInLearner]] = {
+    "soa": SOA,
+    "halving": Halving,
+    "erm": RobustERM,
+}
+_FOR_REALS: dict[str, Callable[[int], BuiltInLearner]] = {
+    "perceptron": Perceptron,
+    "cutting-plane": CuttingPlane,
+}
 NAMES = ("conjunction", "monotone", "winnow", *_FOR_REALS, *_FOR_CLASSES)
 
 
@@ -26,13 +35,14 @@ def default_name(target: Model, concepts: ConceptClass | None) -> str:
 
 
 def weight_of(target: Model) -> int | None:
-    """|w|₁ + |b| of a linear target or a conjunction on the cube, in whole numbers."""
+    """|w|₁ + |b| of a linear target or a conjunction on the cube, in whole numbers, if small."""
     if isinstance(target, Conjunction):
         return max(1, 2 * target.ones.bit_count() + target.zeros.bit_count())
     if not isinstance(target, Linear):
         return None
     (*weights, bias), _ = clear_denominators((*target.weights, target.bias))
-    return max(1, sum(map(abs, weights)) + abs(bias - target.strict))
+    weight = max(1, sum(map(abs, weights)) + abs(bias - target.strict))
+    return weight if weight <= 2**32 else None
 
 
 def named_learner(
@@ -55,7 +65,7 @@ def named_learner(
     if name != "winnow":
         return ConjunctionLearner(n, monotone=name == "monotone")
     weight = weight_of(target) if weight_bound is None else weight_bound
-    if weight is None or (weight_bound is None and weight > 2**32):
+    if weight is None:
         raise InvalidValue("winnow needs --weight-bound, as the target has no small whole weights")
     return Winnow(n, weight)
 

@@ -31,8 +31,8 @@ def signed_row(example: Example, n: int) -> Row:
 def unit_row(row: Row) -> Floats:
     """The row's direction, in floats."""
     largest = max(map(abs, row))
-    floats = np.array([entry / largest for entry in row])
-    return floats / np.sqrt(floats.dot(floats))
+    floats: Floats = np.array([entry / largest for entry in row])
+    return floats / float(np.linalg.norm(floats))
 
 
 def likely_support(units: Floats) -> tuple[list[int], float]:
@@ -67,7 +67,9 @@ def separate(
         vector, basis = solved
         violated = [i for i, row in enumerate(rows) if sum(map(mul, row, vector)) <= 0]
         if not violated:
-            return _shortened(vector, rows, deadline), [active[i] for i in basis]
+            support = [active[i] for i in basis]
+            tightest_first = [*(rows[i] for i in support), *reversed(rows)]
+            return _shortened(vector, tightest_first, deadline), support
         active += violated[-len(vector) :]
     return None
 
@@ -78,7 +80,7 @@ def _shortened(vector: list[int], rows: Sequence[Row], deadline: Deadline) -> li
     while bits < length:
         deadline.check()
         short = [entry >> (length - bits) for entry in vector]
-        if all(sum(map(mul, row, short)) > 0 for row in reversed(rows)):
+        if all(sum(map(mul, row, short)) > 0 for row in rows):
             return short
         bits += bits // 4
     return vector
@@ -95,7 +97,8 @@ def _solve(rows: Sequence[Row], deadline: Deadline) -> tuple[list[int], list[int
     identity = np.eye(height, dtype=np.int64).astype(object)
     body = np.hstack([columns, identity[:, -1:], identity])
     gains = np.concatenate([body[:, : count + 1].sum(axis=0), np.zeros(height, dtype=object)])
-    table, pivot, basis = np.vstack([body, gains]), 1, {}
+    table, pivot = np.vstack([body, gains]), 1
+    basis: dict[int, int] = {}
     while table[-1, count]:
         deadline.check()
         column = int(table[-1, :count].argmax())

@@ -29,7 +29,8 @@ from qcformal.learning.sample import first_positions
 from qcformal.learning.transcript import Mistake, Transcript
 from qcformal.models import Model
 
-_MAX_BALL_ENTRIES = 1 << 28
+_MAX_TABLE_BITS = 1 << 31
+"""The most bits in the truth tables of all states, and in those of all balls."""
 
 
 class WorstRun(NamedTuple):
@@ -86,7 +87,7 @@ class _Search:
         limits: tuple[Deadline, int],
     ) -> None:
         self._start, self._rows, self._n, self._radius = driver, rows, n, radius
-        self._deadline, self._max_states = limits
+        self._deadline, self._max_states = limits[0], min(limits[1], _MAX_TABLE_BITS >> n)
         self._by_queries = count == "queries"
         self._firsts = first_positions(rows)
         self._balls: dict[int, int] = {}
@@ -238,7 +239,7 @@ def worst_case(
             "make_learner must be a function that returns a fresh learner, such as "
             f"lambda: qc.ConjunctionLearner(n), not {shown(make_learner)}"
         )
-    if min(len(rows), 1 << concepts.n) << concepts.n > 8 * _MAX_BALL_ENTRIES:
+    if min(len(rows), 1 << concepts.n) << concepts.n > _MAX_TABLE_BITS:
         raise LimitExceeded(f"{len(rows):,} balls in n = {concepts.n} are too many to search")
     search = _Search(Driver(make_learner()), rows, concepts.n, radius, count, limits)
     worst, witness, index = 0, None, 0

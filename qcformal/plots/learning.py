@@ -30,7 +30,7 @@ def _finish(ax: Axes, queries: int, bound: int) -> None:
     else:
         ax.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         ax.set_ylim(0, 1.08 * max(queries, bound, 1))
-    ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
+    ax.legend(frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.14))
 
 
 def query_curve(

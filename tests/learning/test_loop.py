@@ -73,7 +73,7 @@ def test_time_limits():
     assert (run_on(timeout=0).status, run_on(timeout=0).queries) == ("unknown", 0)
     oracle = qc.LEQ(qc.Parity(3, [0]), qc.Hamming(1))
     run = qc.learn(qc.SOA(qc.classes.parities(3)), oracle, ["000"], timeout=0)
-    assert run.status == "unknown" and run.hypothesis is None
+    assert (run.status, run.hypothesis, run.samples) == ("unknown", None, 1)
 
 
 def test_no_points_need_no_queries():
