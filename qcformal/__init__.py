@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from qcformal import bounds, claims, classes, games, oracles, plots, symbolic, tasks
-    from qcformal.certificates import Certificate, certify
+    from qcformal.certificates import Certificate, certify, to_dimacs, to_smtlib
     from qcformal.classes import ConceptClass
     from qcformal.core.errors import (
         BudgetExceeded,
@@ -47,12 +47,14 @@ if TYPE_CHECKING:
     )
     from qcformal.measures.compare import compare
     from qcformal.measures.dimensions import (
+        dimension_table,
         dual_vc_dimension,
         growth_function,
         littlestone_dimension,
         robust_vc_dimension,
         vc_dimension,
     )
+    from qcformal.measures.halfspace_dimension import halfspace_robust_vc_dimension
     from qcformal.measures.risks import (
         constant_in_ball_risk,
         estimate_robust_risk,
@@ -77,7 +79,7 @@ if TYPE_CHECKING:
     from qcformal.symbolic import eliminate
 
 _HOMES = {
-    "certificates": ("Certificate", "certify"),
+    "certificates": ("Certificate", "certify", "to_dimacs", "to_smtlib"),
     "classes": ("ConceptClass",),
     "core.errors": (
         "BudgetExceeded",
@@ -115,12 +117,14 @@ _HOMES = {
     ),
     "measures.compare": ("compare",),
     "measures.dimensions": (
+        "dimension_table",
         "dual_vc_dimension",
         "growth_function",
         "littlestone_dimension",
         "robust_vc_dimension",
         "vc_dimension",
     ),
+    "measures.halfspace_dimension": ("halfspace_robust_vc_dimension",),
     "measures.risks": (
         "constant_in_ball_risk",
         "estimate_robust_risk",
@@ -197,6 +201,7 @@ __all__ = [
     "classes",
     "compare",
     "constant_in_ball_risk",
+    "dimension_table",
     "distance_to_disagreement",
     "dual_vc_dimension",
     "eliminate",
@@ -205,6 +210,7 @@ __all__ = [
     "from_sklearn",
     "games",
     "growth_function",
+    "halfspace_robust_vc_dimension",
     "learn",
     "learn_from_distribution",
     "leq",
@@ -223,6 +229,8 @@ __all__ = [
     "standard_risk",
     "symbolic",
     "tasks",
+    "to_dimacs",
+    "to_smtlib",
     "vc_dimension",
     "warm_up",
     "worst_case",

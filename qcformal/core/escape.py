@@ -1,6 +1,7 @@
 """Keeping users' text as text in LaTeX, Markdown, DOT and CSV. For HTML, use `html.escape`."""
 
 import re
+import unicodedata
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -15,8 +16,38 @@ _LATEX = str.maketrans(
         "]": "{]}",
         "\n": " ",
         "\r": " ",
+        "\t": " ",
     }
 )
+
+
+# pdfLaTeX stops at a character that it has no glyph for, so mathematics is spelt as commands.
+_SYMBOLS = dict(
+    re.findall(
+        r"(\S)(\S+)",
+        "≤le ≥ge ≠ne ≈approx ∈in ∉notin ⊆subseteq ⊂subset ∪cup ∩cap ∅emptyset ∞infty ∑sum ∏prod "
+        "∫int √surd −relax- ·cdot ×times →to ↦mapsto ⇒Rightarrow ⇔Leftrightarrow ∧wedge ∨vee ¬neg "
+        "∀forall ∃exists ℓell ′prime ‖Vert ⌈lceil ⌉rceil ⌊lfloor ⌋rfloor ∘circ ⊕oplus ∼sim ≡equiv "
+        "≪ll ≫gg ∖setminus ⟨langle ⟩rangle …ldots ±pm εvarepsilon φvarphi",
+    )
+)
+_GREEK = "αβγδζηθικλμνξπρστυχψωΓΔΘΛΞΠΣΦΨΩ"
+
+
+def _command(match: re.Match[str]) -> str:
+    character = match.group()
+    form, *codes = unicodedata.decomposition(character).split() or [""]
+    if character in _SYMBOLS:
+        return rf"\ensuremath{{\{_SYMBOLS[character]}}}"
+    if character in _GREEK:
+        name = unicodedata.name(character).split()[-1].lower().replace("lamda", "lambda")
+        return rf"\ensuremath{{\{name.title() if character.isupper() else name}}}"
+    if form in ("<super>", "<sub>"):
+        inner = latex("".join(chr(int(code, 16)) for code in codes))
+        return rf"\text{form[1:-1]}script{{{inner}}}"
+    if character in "–—‘’“”" or (character <= "ž" and character.isprintable()):
+        return character
+    return f"{{[}}U+{ord(character):04X}{{]}}"
 
 
 def latex(text: str) -> str:
@@ -25,7 +56,7 @@ def latex(text: str) -> str:
     >>> print(latex("50% of a_b"))
     50\% of a\_b
     """
-    return text.translate(_LATEX)
+    return re.sub(r"[^ -~]", _command, text.translate(_LATEX))
 
 
 def markdown(text: str) -> str:

@@ -1,0 +1,36 @@
+"""Stating claims, and checking them by machine. An outcome is computed, never declared."""
+
+from qcformal.claims.comparisons import at_least, at_most, equal, greater, less, within
+from qcformal.claims.counterexample import Counterexample
+from qcformal.claims.definition import Claim, claim, grid
+from qcformal.claims.findings import Finding, Outcome, all_of, holds, undecided, vacuous
+from qcformal.claims.loading import load_claims
+from qcformal.claims.proving import prove
+from qcformal.claims.report import Report, Result
+from qcformal.claims.runner import dask_executor, replay, verify
+
+__all__ = [
+    "Claim",
+    "Counterexample",
+    "Finding",
+    "Outcome",
+    "Report",
+    "Result",
+    "all_of",
+    "at_least",
+    "at_most",
+    "claim",
+    "dask_executor",
+    "equal",
+    "greater",
+    "grid",
+    "holds",
+    "less",
+    "load_claims",
+    "prove",
+    "replay",
+    "undecided",
+    "vacuous",
+    "verify",
+    "within",
+]

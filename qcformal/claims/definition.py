@@ -1,0 +1,117 @@
+"""A claim: an id, a statement, a range of instances, a check and the outcome expected."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from qcformal.claims.findings import Finding, Outcome
+from qcformal.claims.instances import Instance, decode, encode, key
+from qcformal.claims.sources import Source
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.numbers import one_of
+
+Range: TypeAlias = Iterable[Mapping[str, Any]] | Callable[[], Iterable[Mapping[str, Any]]]
+Check: TypeAlias = Callable[..., Finding | bool]
+
+_ID = re.compile(r"\w[\w.+-]*")
+_EXPECTED = [str(outcome) for outcome in Outcome if outcome is not Outcome.ERROR]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Claim:
+    """What `claim` makes of a check. Calling it runs the check."""
+
+    id: str
+    statement: str
+    check: Check
+    source: str = ""
+    instances: Range | None = None
+    thorough: Range | None = None
+    expected: Outcome = Outcome.CHECKED
+    notes: str = ""
+    origin: Source | None = field(default=None, kw_only=True)
+
+    def __call__(self, *arguments: Any, **instance: Any) -> Finding | bool:
+        return self.check(*arguments, **instance)
+
+    def range(self, *, thorough: bool = False) -> list[Instance]:
+        """The instances, each once. The thorough range includes the usual one."""
+        found: dict[str, Instance] = {}
+        for source in (self.instances, self.thorough if thorough else ()):
+            for instance in source() if callable(source) else source or ():
+                if not isinstance(instance, Mapping):
+                    raise InvalidType(
+                        f"an instance must be a dict of arguments, not {shown(instance)}"
+                    )
+                found.setdefault(key(dict(instance)), decode(encode(instance)))
+        return list(found.values()) if found or self.instances is not None else [{}]
+
+    def __repr__(self) -> str:
+        return f"<Claim {self.id}: {self.statement}>"
+
+
+def claim(
+    id: str,
+    statement: str,
+    *,
+    source: str = "",
+    instances: Range | None = None,
+    thorough: Range | None = None,
+    expected: str = "checked",
+    notes: str = "",
+) -> Callable[[Check], Claim]:
+    """Decorate a check, which gets an instance as keyword arguments.
+
+    `instances` lists dicts, as `grid` makes them, or is a function that does. Without it the check
+    runs once, with no arguments. `thorough` lists more for a thorough run. `notes` go in the
+    report, and default to the check's docstring.
+
+    >>> @claim("squares", "n² ≤ 2ⁿ", instances=grid(n=range(9)), expected="refuted")
+    ... def squares(n):
+    ...     return n**2 <= 2**n
+    >>> from qcformal.claims import verify
+    >>> verify(squares)["squares"].counterexample.instance
+    {'n': 3}
+    """
+    if not isinstance(id, str) or not _ID.fullmatch(id):
+        raise InvalidValue(f"id must be letters, digits, '.', '-', '+' and '_', not {shown(id)}")
+    for name, value in (("statement", statement), ("source", source), ("notes", notes)):
+        if not isinstance(value, str):
+            raise InvalidType(f"{name} must be text, not {shown(value)}")
+    outcome = Outcome(one_of(expected, "expected", _EXPECTED))
+    # A generator can be read only once.
+    ranges = [r if r is None or callable(r) else list(r) for r in (instances, thorough)]
+
+    def define(check: Check) -> Claim:
+        if not callable(check):
+            raise InvalidType(f"the check must be a function, not {shown(check)}")
+        own = inspect.getdoc(check) if inspect.isfunction(check) else ""
+        text = inspect.cleandoc(notes) or own or ""
+        usual, more = ranges
+        return Claim(id, " ".join(statement.split()), check, source, usual, more, outcome, text)
+
+    return define
+
+
+def grid(**axes: Iterable[Any] | Callable[..., Iterable[Any]]) -> list[Instance]:
+    """All combinations of the values. An axis may be a function of axes named before it.
+
+    >>> grid(n=[2, 3], rho=lambda n: range(1, n))
+    [{'n': 2, 'rho': 1}, {'n': 3, 'rho': 1}, {'n': 3, 'rho': 2}]
+    """
+    instances: list[Instance] = [{}]
+    for position, (name, axis) in enumerate(axes.items()):
+        if callable(axis):
+            needs = list(inspect.signature(axis).parameters)
+            if not set(needs) <= set(list(axes)[:position]):
+                raise InvalidValue(f"the axis {name} takes {needs}, which must be named before it")
+            columns = [axis(**{need: earlier[need] for need in needs}) for earlier in instances]
+        elif isinstance(axis, str) or not isinstance(axis, Iterable):
+            raise InvalidType(f"the axis {name} must list its values, not be {shown(axis)}")
+        else:
+            columns = [list(axis)] * len(instances)
+        pairs = zip(instances, columns, strict=True)
+        instances = [{**earlier, name: value} for earlier, column in pairs for value in column]
+    return instances

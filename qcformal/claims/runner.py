@@ -1,0 +1,216 @@
+"""Running claims over their instances: here, in local processes, or on any executor."""
+
+import math
+import os
+import queue
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import islice
+from typing import TypeAlias
+
+from qcformal.claims.counterexample import Counterexample
+from qcformal.claims.definition import Claim
+from qcformal.claims.execution import Portable, Sandboxes, failure, run_here, run_on_worker
+from qcformal.claims.findings import Finding
+from qcformal.claims.instances import Instance, key
+from qcformal.claims.loading import BrokenFile, explain, load_claims
+from qcformal.claims.report import Report, summarise
+from qcformal.claims.sources import fingerprint
+from qcformal.claims.store import Store
+from qcformal.core.deadline import seconds
+from qcformal.core.documents import PathLike
+from qcformal.core.errors import InvalidType, InvalidValue, import_extra, shown
+from qcformal.core.numbers import integer
+from qcformal.core.progress import progress_bar
+
+Claims: TypeAlias = Claim | PathLike | Iterable[Claim | PathLike]
+
+_IN_FLIGHT = 2048
+
+
+@dataclass
+class _Sweep:
+    """One claim, its instances, and the findings so far by position."""
+
+    claim: Claim
+    instances: list[Instance] = field(default_factory=list)
+    findings: dict[int, Finding] = field(default_factory=dict)
+    reused: int = 0
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.claim.check, self.claim.origin)
+
+    @cached_property
+    def portable(self) -> Portable:
+        return Portable.of(self.claim)
+
+
+_Task: TypeAlias = tuple[_Sweep, int]
+
+
+def verify(
+    claims: Claims,
+    *,
+    select: str | Sequence[str] = (),
+    thorough: bool = False,
+    timeout: float | None = None,
+    jobs: int = 1,
+    executor: Executor | None = None,
+    store: PathLike | None = None,
+    progress: bool = False,
+) -> Report:
+    """Run claims, given as such or as files and folders, on all their instances.
+
+    `select` keeps the ids that match one of its patterns, such as `"lq.*"`. `timeout` is in seconds
+    for each instance. Checks run in this process, unless there is a `timeout`, more than one of
+    `jobs`, or an `executor`. `store` is an SQLite file that keeps each finished instance, so that
+    an interrupted sweep resumes. The results do not depend on how the checks were run.
+    """
+    limit, jobs = seconds(timeout), integer(jobs, "jobs", least=1)
+    if executor is not None and (jobs > 1 or not hasattr(executor, "submit")):
+        raise InvalidValue("give either jobs, or a concurrent.futures.Executor as executor")
+    sweeps = [_Sweep(claim) for claim in _selected(_gather(claims), select)]
+    with ExitStack() as stack:
+        kept = None if store is None else stack.enter_context(closing(Store(store)))
+        for sweep in sweeps:
+            _plan(sweep, thorough, kept)
+        tasks = [(s, i) for s in sweeps for i in range(len(s.instances)) if i not in s.findings]
+        advance = stack.enter_context(progress_bar(progress, "Instances", len(tasks)))
+        finished = stack.enter_context(closing(_run(tasks, limit, jobs, executor)))
+        for (sweep, index), finding in finished:
+            sweep.findings[index] = finding
+            if kept is not None:
+                kept.add(sweep.claim.id, sweep.fingerprint, key(sweep.instances[index]), finding)
+            advance(1)
+    return Report(
+        tuple(
+            summarise(s.claim, [(x, s.findings[i]) for i, x in enumerate(s.instances)], s.reused)
+            for s in sweeps
+        )
+    )
+
+
+def _gather(claims: Claims) -> list[Claim]:
+    single = isinstance(claims, str) or not isinstance(claims, Iterable)
+    entries = [claims] if single else list(claims)  # type: ignore[arg-type]
+    for entry in entries:
+        if not isinstance(entry, Claim | str | os.PathLike):
+            raise InvalidType(f"claims must be claims, files or folders, not {shown(entry)}")
+    paths = [entry for entry in entries if isinstance(entry, str | os.PathLike)]
+    found = [entry for entry in entries if isinstance(entry, Claim)] + load_claims(*paths)
+    if not found:
+        raise InvalidValue(f"there is no claim in {', '.join(map(str, paths)) or 'an empty list'}")
+    id, count = Counter(claim.id for claim in found).most_common(1)[0]
+    if count > 1:
+        raise InvalidValue(f"{count} claims have the id {id!r}; each needs its own")
+    return found
+
+
+def _selected(claims: list[Claim], select: str | Sequence[str]) -> list[Claim]:
+    patterns = [select] if isinstance(select, str) else list(select)
+    # A file that failed to run may hold the claim that was asked for.
+    broken = [claim for claim in claims if isinstance(claim.check, BrokenFile)]
+    for pattern in patterns:
+        if not broken and not any(fnmatchcase(claim.id, pattern) for claim in claims):
+            known = shown([claim.id for claim in claims])
+            raise InvalidValue(f"no claim has an id like {pattern!r}; the ids are {known}")
+    return [
+        claim
+        for claim in claims
+        if claim in broken or any(fnmatchcase(claim.id, p) for p in patterns or ["*"])
+    ]
+
+
+def _plan(sweep: _Sweep, thorough: bool, store: Store | None) -> None:
+    """List the instances, and take what the store has."""
+    try:
+        if isinstance(sweep.claim.check, BrokenFile):
+            sweep.instances, sweep.findings = [{}], {0: failure(sweep.claim.check.reason)}
+            return
+        sweep.instances = sweep.claim.range(thorough=thorough)
+        stamp = "" if store is None else sweep.fingerprint
+    except Exception as error:
+        sweep.instances, sweep.findings = [{}], {0: failure(explain(error))}
+        return
+    if store is not None:
+        stored = store.finished(sweep.claim.id, stamp)
+        keys = enumerate(map(key, sweep.instances))
+        sweep.findings = {index: stored[name] for index, name in keys if name in stored}
+        sweep.reused = len(sweep.findings)
+
+
+def _run(
+    tasks: list[_Task], limit: float, jobs: int, executor: Executor | None
+) -> Generator[tuple[_Task, Finding], None, None]:
+    if executor is not None:
+        yield from _spread(tasks, limit, executor, run_on_worker, _IN_FLIGHT)
+    elif jobs == 1 and limit == math.inf:
+        for sweep, index in tasks:
+            yield (sweep, index), run_here(sweep.claim.check, deepcopy(sweep.instances[index]))
+    else:
+        # An instance starts only once an earlier one is stored, so a kill loses no finished work.
+        with ThreadPoolExecutor(jobs) as pool, closing(Sandboxes()) as sandboxes:
+            yield from _spread(tasks, limit, pool, sandboxes.run, jobs)
+
+
+def _spread(
+    tasks: list[_Task],
+    limit: float,
+    executor: Executor,
+    run: Callable[[Portable, Instance, float], Finding],
+    window: int,
+) -> Iterator[tuple[_Task, Finding]]:
+    waiting = iter(tasks)
+    running: dict[Future[Finding], _Task] = {}
+    done: queue.SimpleQueue[Future[Finding]] = queue.SimpleQueue()
+    try:
+        while True:
+            for sweep, index in islice(waiting, window - len(running)):
+                try:
+                    future = executor.submit(run, sweep.portable, sweep.instances[index], limit)
+                except Exception as error:  # The check does not pickle, or the pool is broken.
+                    future = Future()
+                    future.set_exception(error)
+                running[future] = sweep, index
+                future.add_done_callback(done.put)
+            if not running:
+                return
+            future = done.get()
+            try:
+                finding = future.result()
+            except Exception as error:
+                finding = failure(explain(error))
+            yield running.pop(future), finding
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def replay(
+    counterexample: Counterexample, claims: Claims, *, timeout: float | None = None
+) -> Report:
+    """Run the claim that a counterexample names on that instance alone."""
+    if not isinstance(counterexample, Counterexample):
+        raise InvalidType(f"expected a saved counterexample, not {shown(counterexample)}")
+    selected = _selected(_gather(claims), counterexample.claim)
+    only = [replace(claim, instances=[counterexample.instance]) for claim in selected]
+    return verify(only, timeout=timeout)
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Executor]:
+    """An executor on the Dask cluster whose scheduler is at `address`, for a `with` block."""
+    distributed = import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InvalidValue(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        yield client.get_executor(pure=False)

@@ -1,0 +1,114 @@
+"""`qcformal verify`: run the claims in files and folders."""
+
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import qcformal as qc
+from qcformal.cli.output import Exit, JsonOption, console, on_terminal, print_json
+
+if TYPE_CHECKING:
+    from qcformal.claims import Report
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command("verify")(command)
+
+
+def command(
+    paths: Annotated[
+        list[Path], typer.Argument(help="Python files of claims, or folders of them.")
+    ],
+    select: Annotated[
+        list[str] | None,
+        typer.Option("--select", "--id", metavar="ID", help="Only this id, or a pattern: 'lq.*'."),
+    ] = None,
+    thorough: Annotated[bool, typer.Option("--thorough", help="Use the larger ranges.")] = False,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The time limit for each instance.")
+    ] = 600,
+    jobs: Annotated[int, typer.Option(metavar="N", help="Run in N local processes.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    store: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep finished instances, and resume.")
+    ] = None,
+    report: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Write a .md or .tex report.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save each counterexample as ID.json.")
+    ] = None,
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Run only this saved counterexample.")
+    ] = None,
+    json: JsonOption = False,
+) -> Exit:
+    """Check claims by machine. The files are Python programs, and are run.
+
+    Example: qcformal verify proofs --select "lq.lemma-2*" --report findings.md
+    """
+    from qcformal.claims.documents import writer_for
+
+    for path in report or ():
+        writer_for(path)
+    if save is not None:
+        _make_folder(save)
+    if replay is not None:
+        found = qc.claims.replay(qc.load(replay), paths, timeout=timeout)
+    else:
+        with qc.claims.dask_executor(scheduler) if scheduler else nullcontext() as executor:
+            found = qc.claims.verify(
+                paths,
+                select=select or (),
+                thorough=thorough,
+                timeout=timeout,
+                jobs=jobs,
+                executor=executor,
+                store=store,
+                progress=on_terminal(),
+            )
+    for path in report or ():
+        found.write(path)
+    for result in found:
+        if save is not None and result.counterexample is not None:
+            qc.save(result.counterexample, save / f"{result.id}.json")
+    print_json(found) if json else _print_table(found)
+    return Exit.DONE if found.as_expected else Exit.DISAGREE
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise qc.InvalidValue(f"cannot make the folder {folder}: {error.strerror}") from error
+
+
+def _print_table(found: "Report") -> None:
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("Claim", overflow="fold")
+    table.add_column("Outcome")
+    table.add_column("Instances", justify="right")
+    for result in found:
+        style = None if result.as_expected else "bold red"
+        table.add_row(result.id, result.verdict, f"{result.instances:,}", style=style)
+    console().print(table)
+    for result in found:
+        if result.evidence and (not result.as_expected or len(found) <= 10):
+            print(f"{result.id}: {result.evidence}")
+    counts = Counter(result.outcome for result in found)
+    surprises = sum(not result.as_expected for result in found)
+    reused = sum(result.reused for result in found)
+    print(
+        ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+        + (f"; {surprises} not as expected." if surprises else "; all as expected.")
+        + (f" {reused:,} instances came from the store." if reused else "")
+    )

@@ -1,0 +1,90 @@
+"""A child process that answers requests, for work that nothing else can stop for certain.
+
+Requests and replies are lines of JSON. The child's side is `qcformal.core.serving`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import weakref
+from contextlib import suppress
+from typing import Any
+
+from qcformal.core.deadline import Deadline, run_stoppable
+from qcformal.core.errors import Undecided
+
+
+class ChildEnded(Undecided):
+    """The process ended before it replied. Its exit status is the first argument."""
+
+
+def _end(process: "subprocess.Popen[bytes]", owner: int) -> None:
+    if os.getpid() == owner:  # After a fork, the process still belongs to the parent.
+        process.kill()
+        process.wait()
+    for pipe in (process.stdin, process.stdout):
+        with suppress(OSError, ValueError):
+            assert pipe is not None
+            pipe.close()
+
+
+class Child:
+    """Runs `python -m module`. It ends with `end()`, with this object, or with this process."""
+
+    def __init__(self, module: str, *, quiet: bool = True) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            start_new_session=True,  # Ctrl-C at a terminal is for the caller alone.
+        )
+        self._owner = os.getpid()
+        self.end = weakref.finalize(self, _end, self._process, self._owner)
+
+    @property
+    def running(self) -> bool:
+        """Whether this process can still ask it."""
+        return self.end.alive and self._owner == os.getpid() and self._process.poll() is None
+
+    def kill(self) -> None:
+        """Stop the process from another thread. A pending `ask` then raises `ChildEnded`."""
+        if self._owner == os.getpid():
+            self._process.kill()
+
+    def _send(self, channel: str, message: object) -> None:
+        assert self._process.stdin is not None
+        with suppress(OSError, ValueError):  # If the process is gone, its reply is missing too.
+            self._process.stdin.write(json.dumps([channel, message]).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def ask(self, request: object, deadline: Deadline, *, interrupt: object = None) -> Any:
+        """The child's reply. Raises `TimedOut` or `ChildEnded` if there is none.
+
+        At the deadline or on Ctrl-C the child is ended, unless `interrupt` is given and sending it
+        makes the child reply promptly.
+        """
+        replies: list[bytes] = []
+
+        def exchange() -> None:
+            assert self._process.stdout is not None
+            self._send("request", request)
+            replies.append(self._process.stdout.readline())
+
+        def stop() -> None:
+            self.kill() if interrupt is None else self._send("interrupt", interrupt)
+
+        try:
+            run_stoppable([exchange], stop, deadline)
+        except BaseException:
+            if interrupt is None or not (replies and replies[0].endswith(b"\n")):
+                self.end()
+            raise
+        if not replies[0].endswith(b"\n"):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            self.end()
+            raise ChildEnded(self._process.returncode)
+        return json.loads(replies[0])
