@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 _INTRODUCTION = (
     "This report is written by the command qcformal verify, and every outcome in it is computed. "
     "Proved means for all values, by a solver or symbolically. Checked means exactly, on the "
-    "stated instances. Refuted means by an exact counterexample. Supported and contradicted mean by "
-    "sampling, at the stated confidence."
+    "stated instances. Refuted means by an exact counterexample. Supported and contradicted "
+    "mean by sampling, at the stated confidence."
 )
 
 

@@ -14,7 +14,7 @@ from qcformal.plots.canvas import axes, plain
 _MAX_DEPTH = 5
 
 
-def plot_dimensions(table: DimensionTable, *, ax: Axes | None = None) -> Figure:
+def dimension_curves(table: DimensionTable, *, ax: Axes | None = None) -> Figure:
     """A table as lines: one a class over the radius or m, or else one through the classes.
 
     A cell that is only bounded has a hollow marker at its lower end, and a bar to its upper end.
@@ -52,7 +52,7 @@ def _draw(ax: Axes, places: Sequence[int], cells: Sequence[Cell], label: str | N
             ax.plot(place, lower, "o", color=line.get_color(), markerfacecolor="white")
 
 
-def plot_mistake_tree(tree: Any, *, ax: Axes | None = None) -> Figure:
+def mistake_tree(tree: Any, *, ax: Axes | None = None) -> Figure:
     """The witness of `littlestone_dimension`, up to depth 5: points as bits, and member indices."""
     about = getattr(tree, "graph", {})
     if about.get("dimension") != "littlestone":

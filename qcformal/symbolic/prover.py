@@ -4,18 +4,13 @@ On nonlinear problems z3 can overrun its time limit and ignore an interrupt. A p
 be ended, and leaves no thread that computes on.
 """
 
-import contextlib
-import json
-import os
-import subprocess
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import sympy
 
-from qcformal.core.deadline import Deadline, run_stoppable
+from qcformal.core.child import Child, ChildEnded
+from qcformal.core.deadline import Deadline
 from qcformal.core.errors import InternalError, TimedOut
 from qcformal.core.numbers import exact
 
@@ -24,20 +19,14 @@ class Prover:
     """Decides SMT-LIB scripts over the reals. Use it in a `with` block."""
 
     def __init__(self) -> None:
-        self._process: subprocess.Popen[str] | None = None
+        self._child: Child | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._close()
-
-    def _close(self) -> None:
-        if self._process is not None:
-            process, self._process = self._process, None
-            process.kill()
-            with contextlib.suppress(BrokenPipeError), process:
-                pass  # Leaving the block closes the pipes and collects the exit status.
+        if self._child is not None:
+            self._child.end()
 
     def solve(
         self,
@@ -53,35 +42,17 @@ class Prover:
         """
         if deadline.expired():
             return "unknown", {}
-        if self._process is None:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                text=True,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            )
-        process = self._process
+        if self._child is None or not self._child.running:
+            self._child = Child("qcformal.solvers.nlsat_worker")
         request = {"script": script, "names": names, "tactic": tactic, "seed": seed}
-
-        def exchange() -> str:
-            if process.stdin is None or process.stdout is None:
-                raise InternalError("the z3 process has no pipes")
-            with contextlib.suppress(BrokenPipeError):
-                print(json.dumps(request), file=process.stdin, flush=True)
-            return process.stdout.readline()
-
         try:
-            (line,) = run_stoppable([exchange], process.kill, deadline)
+            reply = self._child.ask(request, deadline)
         except TimedOut:
-            line = ""
-        if not line:  # The time is up, or z3 crashed or ran out of memory.
-            self._close()
-            if process.returncode == 1 and not deadline.expired():
-                raise InternalError("the z3 process failed; check that z3-solver is installed")
             return "unknown", {}
-        reply = json.loads(line)
+        except ChildEnded as ended:  # z3 crashed or ran out of memory, unless Python itself failed.
+            if ended.args[0] == 1:
+                raise InternalError("the z3 process failed; is z3-solver installed?") from None
+            return "unknown", {}
         if reply["status"] == "error":
             raise InternalError(f"z3 refused a query: {reply['message']}")
         return reply["status"], {name: _number(v) for name, v in reply.get("values", {}).items()}

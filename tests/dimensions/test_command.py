@@ -6,7 +6,7 @@ import pytest
 
 import qcformal as qc
 from qcformal.measures.dimensions import dimension_table
-from qcformal.plots.dimensions import plot_dimensions, plot_mistake_tree
+from qcformal.plots.dimensions import dimension_curves, mistake_tree
 
 
 def values(outcome):
@@ -91,11 +91,11 @@ def test_a_name_stays_text():
     table = dimension_table(qc.ConceptClass.from_table(["01"], name="=<b>$\\x$"), "vc")
     assert "\n'=<b>" in table.to_csv() and "<b>" not in table._repr_html_()
     assert r"\$\textbackslash{}x\$" in table.to_latex()
-    plot_dimensions(table).canvas.draw()
+    dimension_curves(table).canvas.draw()
 
 
 def test_figures_show_the_results():
     concepts = qc.classes.conjunctions(2)
-    (line,) = plot_dimensions(dimension_table(concepts)).axes[0].lines
+    (line,) = dimension_curves(dimension_table(concepts)).axes[0].lines
     assert line.get_xydata().tolist() == [[0, 4], [1, 2], [2, 1]]
-    assert len(plot_mistake_tree(qc.littlestone_dimension(concepts).witness).axes[0].texts) == 15
+    assert len(mistake_tree(qc.littlestone_dimension(concepts).witness).axes[0].texts) == 15

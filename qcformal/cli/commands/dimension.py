@@ -131,9 +131,9 @@ def dimension(
         print(writers[form]() if form in writers else f"{table}\n", end="")
     if plot is not None:
         from qcformal.plots.canvas import save_figure
-        from qcformal.plots.dimensions import plot_dimensions
+        from qcformal.plots.dimensions import dimension_curves
 
-        save_figure(plot_dimensions(table), plot)
+        save_figure(dimension_curves(table), plot)
     if as_json or form is Format.JSON:  # Last, because an error prints a document of its own.
         print_json(table)
     return Exit.DONE if table.exact else Exit.UNKNOWN

@@ -1,14 +1,8 @@
-"""The z3 process behind `Prover`: a JSON request on each line in, a JSON reply on each line out.
+"""The z3 process behind `symbolic.prover`, for nonlinear real arithmetic."""
 
-It runs as a script, and imports nothing of the package.
-"""
-
-import json
-import os
-import queue
-import sys
-import threading
 from typing import Any
+
+from qcformal.core.serving import serve
 
 
 def _value(z3: Any, number: Any) -> str | dict[str, Any]:
@@ -39,18 +33,5 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         return {"status": "error", "message": str(error)}
 
 
-def _serve() -> None:
-    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
-
-    def listen() -> None:
-        for line in sys.stdin:
-            requests.put(line)
-        os._exit(0)  # The caller is gone, perhaps killed: do not solve on without it.
-
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        print(json.dumps(_answer(json.loads(requests.get()))), flush=True)
-
-
 if __name__ == "__main__":
-    _serve()
+    serve(_answer)
