@@ -242,7 +242,11 @@ class Transcript(Sequence[Step]):
                 f"but it has {len(hypotheses)}"
             )
         for i, (model, mistake) in enumerate(zip(hypotheses, mistakes, strict=False)):
-            if model is not None and label_at(model, mistake.point) == mistake.label:
+            if model is None:
+                continue
+            if mistake.label not in model.labels and mistake.label in map(str, model.labels):
+                raise InvalidValue(f"mistakes[{i}].label is text; write it without the quotes")
+            if label_at(model, mistake.point) == mistake.label:
                 raise InvalidValue(f"mistakes[{i}] is no counterexample to hypotheses[{i}]")
         status = one_of(parts["status"], "status", STATUSES)
         return cls(n, status, rows, positions, mistakes, hypotheses, bool(unknown))

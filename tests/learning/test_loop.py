@@ -216,6 +216,13 @@ def test_a_damaged_transcript_is_refused(change):
         qc.from_dict({**run_on().transcript.to_dict(), **change})
 
 
+def test_a_label_in_quotes_is_refused():
+    document = run_on().transcript.to_dict()
+    document["mistakes"][0]["label"] = "0"
+    with pytest.raises(qc.InvalidValue, match="quotes"):
+        qc.from_dict(document)
+
+
 def test_the_one_call_form_draws_the_proved_sample():
     c, ball, uniform = qc.Conjunction(6, [0, 1], [4]), qc.Hamming(1), qc.Uniform(6)
     run = qc.learn_from_distribution(
