@@ -35,7 +35,8 @@ class CubeScript:
         commands = [f"(declare-const z{i} Int)(assert (<= 0 z{i} 1))" for i in scope.used]
         for group in scope.one_hot:
             commands.append(f"(assert (= {weighted_sum((f'z{i}', 1) for i in group)} 1))")
-        self.preamble = "\n".join(commands + define(formula, _leaf, deadline))
+        commands += define(formula, _leaf, deadline)
+        self.preamble = "\n".join(["(set-logic QF_LIA)", *commands])
 
     def around(self, centre: int, radius: int) -> list[str]:
         """The assertions that keep the point in a ball, and its frozen coordinates in place."""

@@ -124,10 +124,11 @@ class L2Search(RealSearch):
 def _step(nearest: Sparse, inside: Sparse, room: Number) -> Sparse:
     """A point just past `nearest` towards `inside`, whose squared norm is less than `room` more.
 
-    With e = inside − nearest and 0 < t ≤ 1, the square grows by at most t·(2|nearest·e| + e·e).
+    With e = inside − nearest and 0 < t ≤ 1, the square grows by at most t·(2·nearest·e + e·e),
+    since nearest·e ≥ 0 for a projection.
     """
     towards = {index: value - nearest.get(index, 0) for index, value in inside.items()}
-    growth = 2 * abs(dot(nearest, towards)) + dot(towards, towards)
+    growth = 2 * dot(nearest, towards) + dot(towards, towards)
     t = Fraction(1, 1 << (growth // room).bit_length())
     return {index: nearest.get(index, 0) + t * move for index, move in towards.items()}
 

@@ -58,7 +58,7 @@ class RealSearch:
 
     def _beyond(self, level: Number, dual: int, size: Number) -> bool:
         """Whether direction·d stays short of ±level on the whole ball."""
-        return abs(level) > dual * size
+        return max(level, -level) > dual * size
 
     def _declare(self, index: int) -> str:
         return f"(declare-const d{index} {self._sort(index)})"
@@ -177,7 +177,7 @@ class LinfSearch(RealSearch):
     """The ball is a pair of bounds on each coordinate."""
 
     def measure(self, offset: Sparse) -> Number:
-        return max(map(abs, offset.values()), default=0)
+        return max((max(d, -d) for d in offset.values()), default=0)
 
     def _dual(self, direction: Mapping[int, int]) -> int:
         return sum(map(abs, direction.values()))
@@ -195,7 +195,7 @@ class L1Search(RealSearch):
     """With dᵢ = pᵢ − qᵢ and p, q ≥ 0, the ball is the one row Σ (pᵢ + qᵢ) ≤ radius."""
 
     def measure(self, offset: Sparse) -> Number:
-        return sum(map(abs, offset.values()))
+        return sum(max(d, -d) for d in offset.values())
 
     def _dual(self, direction: Mapping[int, int]) -> int:
         return max(map(abs, direction.values()), default=0)

@@ -75,7 +75,8 @@ class _Worker:
         return stale
 
     def run(self, remote: "Remote", commands: str, deadline: Deadline) -> str:
-        key, replies = remote.key, []
+        key = remote.key
+        replies: list[bytes] = []
 
         def exchange() -> None:
             assert self._process.stdout is not None
