@@ -29,7 +29,7 @@ def within(value: float, *, relative: NumberLike = "1e-9") -> Bounds:
     [9/20, 11/20]
     """
     centre = exact(value, "value")
-    error = abs(centre) * non_negative(relative, "relative")
+    error = max(centre, -centre) * non_negative(relative, "relative")
     return Bounds(centre - error, centre + error)
 
 

@@ -1,0 +1,88 @@
+"""The manual is true: its code runs, its links lead somewhere, and it names what is public."""
+
+import doctest
+import importlib
+import re
+import shlex
+
+import pytest
+
+import qcformal as qc
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = sorted(path.stem for path in (ROOT / "qcformal/cli/commands").glob("[a-z]*.py"))
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def having(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@having("python")
+def test_python_blocks_run_in_order(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "manual"}
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    for block in blocks(page, "python"):
+        if block.startswith(">>>"):
+            test = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
+            assert not runner.run(test, clear_globs=False).failed
+            names = test.globs
+        else:
+            exec(compile(block, page.name, "exec"), names)
+
+
+@having("console")
+def test_console_blocks_show_the_real_output(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for block in blocks(page, "console"):
+        for part in re.split(r"^\$ ", block, flags=re.M)[1:]:
+            command, _, shown = part.partition("\n")
+            program, *arguments = shlex.split(command, comments=True)
+            assert program == "qcformal"
+            done = cli(*arguments)
+            assert (done.out + done.err).split() == shown.split()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"(?<!\\)\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text("utf-8")
+    ):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_every_public_name_exists_and_has_a_docstring():
+    namespaces = [importlib.import_module(f"qcformal.{name}") for name in qc._NAMESPACES]
+    for module in (qc, *namespaces):
+        assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
+
+
+def test_the_manual_mentions_every_top_level_name():
+    manual = " ".join(page.read_text("utf-8") for page in PAGES)
+    assert [name for name in qc.__all__ if not re.search(rf"\b{name}\b", manual)] == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(cli, command):
+    done = cli(command, "--help")
+    assert done.status == 0
+    assert "Example" in done.out
+
+
+def test_version(cli):
+    assert cli("--version") == (0, f"qcformal {qc.__version__}\n", "")

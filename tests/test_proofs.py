@@ -1,0 +1,21 @@
+"""The claims of the two papers, and the page that is generated from them."""
+
+import qcformal as qc
+from tests.support import ROOT
+
+HOLDING = ("proved", "checked", "supported")
+FAILING = ("refuted", "contradicted")
+
+
+def test_every_outcome_is_as_expected_and_the_findings_are_current():
+    report = qc.claims.verify(ROOT / "proofs")
+    assert [result for result in report if not result.as_expected] == []
+    written = (ROOT / "docs" / "findings.md").read_text("utf-8")
+    assert report.to_markdown() == written, "run: make findings"
+
+
+def test_every_claim_that_holds_has_a_stronger_one_that_fails():
+    expected = {claim.id: claim.expected for claim in qc.claims.load_claims(ROOT / "proofs")}
+    holding = [id for id, outcome in expected.items() if outcome in HOLDING]
+    assert holding
+    assert [id for id in holding if expected.get(f"{id}.stronger") not in FAILING] == []
