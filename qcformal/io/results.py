@@ -94,14 +94,14 @@ def _header(names: Sequence[str]) -> str:
     return _csv([[*_COLUMNS, *(_COORDINATE + name for name in names)]])
 
 
-def _lines(rows: Iterable[RowResult], n: int) -> str:
-    radii: dict[Ball | None, str] = {None: ""}
+def _lines(rows: Sequence[RowResult], n: int) -> str:
+    radii = {id(None): ""}  # Rows share their balls, and identity is quicker than a hash.
 
     def record(row: RowResult) -> list[object]:
         balls = row.agrees_within, row.disagrees_within
         for ball in balls:
-            if ball not in radii and ball is not None:
-                radii[ball] = _radius(ball)
+            if id(ball) not in radii and ball is not None:
+                radii[id(ball)] = _radius(ball)
         return [
             row.row,
             spreadsheet(row.id or ""),
@@ -110,7 +110,7 @@ def _lines(rows: Iterable[RowResult], n: int) -> str:
             _label(row.target_label),
             _TRUTH[row.replays],
             next((ball.metric for ball in balls if ball), ""),
-            *(radii[ball] for ball in balls),
+            *(radii[id(ball)] for ball in balls),
             json.dumps(row.moved, ensure_ascii=False) if row.moved else "",
             FORMAT,
             *(map(_number, row._coordinates) if row._coordinates else [""] * n),

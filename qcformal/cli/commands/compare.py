@@ -111,7 +111,7 @@ def command(
     domain = read_domain(domain_file, lower, upper, integer, frozen, one_hot)
     if output:
         check_results_path(output)
-        for source in map(Path, (hypothesis, target, data, domain_file or data)):
+        for source in (Path(hypothesis), Path(target), data, domain_file or data):
             if _is_file(source) and output.exists() and output.samefile(source):
                 raise InvalidValue(f"--output would replace the input {source}")
     if plot:

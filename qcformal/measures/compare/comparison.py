@@ -49,11 +49,12 @@ class Comparison:
     @cached_property
     def curve(self) -> RiskCurve[Bounds]:
         """The share of rows that disagree, for each of `balls`."""
-        ends = Counter((row.agrees_within, row.disagrees_within) for row in self.rows).items()
+        inner = _sizes([row.agrees_within for row in self.rows])
+        outer = _sizes([row.disagrees_within for row in self.rows])
 
         def share(size: Number) -> Bounds:
-            clear = sum(count for (inner, _), count in ends if inner and inner.size >= size)
-            found = sum(count for (_, outer), count in ends if outer and outer.size <= size)
+            clear = sum(count for end, count in inner if end >= size)
+            found = sum(count for end, count in outer if end <= size)
             lower, upper = Fraction(found, self.total), 1 - Fraction(clear, self.total)
             return Bounds(simplest(lower), simplest(upper))
 
@@ -148,6 +149,12 @@ class Comparison:
             f"{html.escape(repr(self)[1:-1])}<table><tr><th>ball</th><th>rows that disagree</th>"
             f"</tr>{curve}</table>{moved and 'Moved most often: '}{html.escape(moved)}"
         )
+
+
+def _sizes(balls: list[Ball | None]) -> list[tuple[Number, int]]:
+    """Sizes with their counts. Rows share their balls, and identity is quicker than a hash."""
+    counts = Counter(map(id, balls))
+    return [(ball.size, counts[key]) for key, ball in {id(b): b for b in balls}.items() if ball]
 
 
 def percent(share: Bounds) -> str:

@@ -22,7 +22,8 @@ from qcformal.geometry.balls import Ball
 from qcformal.models import Label
 
 # A quick pass gives nothing back until it ends, so an interruption must not find it long.
-_SCAN_SECONDS = 1.0
+# The limit still leaves time to load a compiled kernel, instead of starting interpreted.
+_SCAN_SECONDS = 5.0
 
 
 class Finding(NamedTuple):

@@ -90,9 +90,7 @@ def compare(
             for finding in findings:
                 results.add(finding)
                 advance(1)
-        results.report()
-        for row in [row for row, result in enumerate(results.rows) if result is None]:
-            results.add(Finding(row, -1, len(balls)))
+        results.give_up()
         return comparison()
     except KeyboardInterrupt:
         raise Interrupted(comparison()) from None
@@ -156,6 +154,14 @@ class _Results:
         shown_at = [finding for finding in self._waiting if finding.point is not None]
         held = iter(replays(*self._problem[:2], shown_at))
         done = [self._result(f, None if f.point is None else next(held)) for f in self._waiting]
+        self._keep(done)
+
+    def give_up(self) -> None:
+        """Call the rows that were not reached unknown."""
+        self.report()
+        self._keep([RowResult(i, self._ids[i]) for i, row in enumerate(self.rows) if row is None])
+
+    def _keep(self, done: list[RowResult]) -> None:
         for result in done:
             self.rows[result.row] = result
         self._waiting = []

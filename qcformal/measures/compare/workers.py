@@ -1,8 +1,11 @@
-"""Blocks of rows in several processes. Each finding is sent at once, so Ctrl-C loses none."""
+"""Blocks of rows in several processes. A finding is sent promptly, even during a slow row."""
 
 import multiprocessing
+import os
 import signal
+import threading
 import time
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
@@ -16,6 +19,7 @@ from qcformal.core.errors import InternalError
 from qcformal.measures.compare.finder import Finder, Finding
 
 _GRACE = 0.3
+_SEND_SECONDS = 0.05
 
 
 def in_processes(
@@ -37,8 +41,8 @@ def in_processes(
             for pipe in wait(busy, 0.1):
                 assert isinstance(pipe, Connection)
                 message = pipe.recv()
-                if isinstance(message, Finding):
-                    yield message
+                if isinstance(message, list):
+                    yield from map(Finding._make, message)
                 elif isinstance(message, BaseException):
                     raise message
                 elif message == "started":
@@ -78,13 +82,32 @@ def _interrupts_held() -> Iterator[None]:
 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    waiting: deque[tuple[Any, ...]] = deque()
+    lock = threading.Lock()
+
+    def send(message: object = None) -> None:
+        """Send the findings so far together, which costs far less than one by one."""
+        with lock:
+            if waiting:
+                pipe.send([waiting.popleft() for _ in range(len(waiting))])
+            if message is not None:
+                pipe.send(message)
+
+    def keep_sending() -> None:
+        while multiprocessing.parent_process().is_alive():  # type: ignore[union-attr]
+            time.sleep(_SEND_SECONDS)
+            with suppress(OSError):
+                send()
+        os._exit(1)  # The parent was killed, and nobody waits for the row at hand.
+
+    threading.Thread(target=keep_sending, daemon=True).start()
     with suppress(EOFError, ConnectionError):  # The parent has no more work, or is gone.
-        pipe.send("started")
+        send("started")
         try:
             finder = pipe.recv()
             while True:
-                pipe.send("idle")
+                send("idle")
                 for finding in finder(*pipe.recv()):
-                    pipe.send(finding)
+                    waiting.append(tuple(finding))
         except Exception as error:
-            pipe.send(error)
+            send(error)

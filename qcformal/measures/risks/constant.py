@@ -9,13 +9,10 @@ from contextlib import suppress
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qcformal.core.deadline import Deadline, seconds
 from qcformal.core.errors import TimedOut
-from qcformal.core.formula import FALSE, TRUE, Formula
 from qcformal.core.numbers import Number, simplest
-from qcformal.core.points import Vector
 from qcformal.core.progress import progress_bar
 from qcformal.core.results import Bounds
 from qcformal.engine.problem import Problem, make_problem
@@ -27,7 +24,9 @@ from qcformal.measures.risks.counting import ConjunctionRisks, as_conjunction, c
 from qcformal.measures.risks.cube import Cube, packed
 from qcformal.measures.risks.exact import exact_source
 from qcformal.measures.risks.points import Ladder, weigh
-from qcformal.models import Conjunction, Halfspace, Label, Model
+from qcformal.models import Conjunction, Label, Model
+from qcformal.models.imported import Forest
+from qcformal.oracles.constant import constant_like
 
 
 def constant_in_ball_risk(
@@ -130,29 +129,5 @@ def _by_position(domain: Domain, problem: Problem) -> Domain:
 
 
 def _constant(like: Model, label: Label) -> Model:
-    """A constant of a kind that has a fast procedure against `like`, if there is one."""
-    if label not in (0, 1):
-        return _Constant(like.n, label)
-    if like.boolean:
-        return constant_conjunction(like.n, label)
-    return Halfspace([0] * like.n, 1 if label else -1)
-
-
-class _Constant(Model):
-    _fields = ("n", "labels")
-    boolean = False
-
-    def __init__(self, n: int, label: Label) -> None:
-        self._set(n=n, labels=(label,))
-
-    def region(self, label: Label) -> Formula:
-        return TRUE if label == self.labels[0] else FALSE
-
-    def label_bits(self, point: int) -> Label:
-        return self.labels[0]
-
-    def label_vector(self, point: Vector) -> Label:
-        return self.labels[0]
-
-    def label_rows(self, rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        return np.zeros(len(rows), dtype=np.uint8)
+    """Against an imported model, a tree of one leaf has a fast procedure whatever the label."""
+    return Forest(like.n, [[[1]]], [label]) if like.imported else constant_like(like, label)
