@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     from qcformal.geometry.distributions import Finite, Product, Sampler, Uniform
     from qcformal.geometry.domain import Domain
     from qcformal.io.files import from_dict, load, save
+    from qcformal.io.results import read_results, write_results
     from qcformal.io.sklearn import from_sklearn
+    from qcformal.io.tables import read_table
     from qcformal.learning import (
         SOA,
         ConjunctionLearner,
@@ -99,6 +101,8 @@ _HOMES = {
     "geometry.distributions": ("Finite", "Product", "Sampler", "Uniform"),
     "geometry.domain": ("Domain",),
     "io.files": ("from_dict", "load", "save"),
+    "io.results": ("read_results", "write_results"),
+    "io.tables": ("read_table",),
     "io.sklearn": ("from_sklearn",),
     "learning": (
         "ConjunctionLearner",
@@ -221,6 +225,8 @@ __all__ = [
     "oracles",
     "parse",
     "plots",
+    "read_results",
+    "read_table",
     "robust_risk",
     "robust_risk_curve",
     "robust_vc_dimension",
@@ -234,6 +240,7 @@ __all__ = [
     "vc_dimension",
     "warm_up",
     "worst_case",
+    "write_results",
 ]
 
 

@@ -16,17 +16,32 @@ from qcformal.core.errors import Undecided
 
 
 class ChildEnded(Undecided):
-    """The process ended before it replied. Its exit status is the first argument."""
+    """The process ended before it replied. The argument is its status: 1 if Python raised."""
 
 
 def _end(process: "subprocess.Popen[bytes]", owner: int) -> None:
-    if os.getpid() == owner:  # After a fork, the process still belongs to the parent.
+    pipes: list[Any] = [process.stdin, process.stdout]
+    if os.getpid() == owner:
         process.kill()
         process.wait()
-    for pipe in (process.stdin, process.stdout):
+    else:  # After a fork, a thread that no longer exists may hold the lock of a buffer.
+        pipes = [pipe.raw for pipe in pipes]
+    for pipe in pipes:
         with suppress(OSError, ValueError):
-            assert pipe is not None
             pipe.close()
+
+
+_children: "weakref.WeakSet[Child]" = weakref.WeakSet()
+
+
+def _let_go() -> None:
+    """After a fork, the processes belong to the parent."""
+    for child in list(_children):
+        child.end()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_let_go)
 
 
 class Child:
@@ -41,17 +56,17 @@ class Child:
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             start_new_session=True,  # Ctrl-C at a terminal is for the caller alone.
         )
-        self._owner = os.getpid()
-        self.end = weakref.finalize(self, _end, self._process, self._owner)
+        self.end = weakref.finalize(self, _end, self._process, os.getpid())
+        _children.add(self)
 
     @property
     def running(self) -> bool:
         """Whether this process can still ask it."""
-        return self.end.alive and self._owner == os.getpid() and self._process.poll() is None
+        return self.end.alive and self._process.poll() is None
 
     def kill(self) -> None:
         """Stop the process from another thread. A pending `ask` then raises `ChildEnded`."""
-        if self._owner == os.getpid():
+        if self.end.alive:
             self._process.kill()
 
     def _send(self, channel: str, message: object) -> None:

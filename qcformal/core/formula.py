@@ -5,7 +5,7 @@ does the same for a weighted sum of formulas, each counting 1 where it holds. No
 so code that walks a formula remembers nodes by `id`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeAlias
@@ -144,26 +144,32 @@ def holds(formula: Formula, point: Sequence[Number]) -> bool:
     """The formula's exact value at a point."""
     value: dict[int, bool] = {}
     for node in nodes(formula):
-        below = [value[id(part)] for part in children(node)]
         match node:
             case Var(index):
-                result = point[index] == 1
+                value[id(node)] = point[index] == 1
             case Atom():
                 total = sum(w * point[i] for i, w in node.terms) + node.bias
-                result = total > 0 if node.strict else total >= 0
-            case Vote():
-                total = sum(w for part, w in node.terms if value[id(part)]) + node.bias
-                result = total > 0 if node.strict else total >= 0
-            case Not():
-                result = not below[0]
-            case And():
-                result = all(below)
-            case Or():
-                result = any(below)
-            case Xor():
-                result = sum(below) % 2 == 1
-        value[id(node)] = result
+                value[id(node)] = total > 0 if node.strict else total >= 0
+            case _:
+                value[id(node)] = gate(node, value)
     return value[id(formula)]
+
+
+def gate(node: Vote | Not | And | Or | Xor, value: Mapping[int, bool]) -> bool:
+    """An inner node's value, from those of its children by `id`."""
+    below = [value[id(part)] for part in children(node)]
+    match node:
+        case Vote():
+            total = sum(w for part, w in node.terms if value[id(part)]) + node.bias
+            return total > 0 if node.strict else total >= 0
+        case Not():
+            return not below[0]
+        case And():
+            return all(below)
+        case Or():
+            return any(below)
+        case Xor():
+            return sum(below) % 2 == 1
 
 
 def integer_form(node: Atom | Vote) -> tuple[list[int], int]:

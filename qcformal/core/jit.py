@@ -74,10 +74,14 @@ class Kernel:
 
         if deadline.remaining() > _LOAD_SECONDS:
             step()
-        elif time.monotonic() >= self._next_step and not self._loader.is_alive():
+            return
+        if time.monotonic() >= self._next_step and not self._loader.is_alive():
             self._next_step = time.monotonic() + 0.1
-            self._loader = threading.Thread(target=step)
-            self._loader.start()
+            loader = threading.Thread(target=step)
+            loader.start()
+            self._loader = loader
+        if self._loader.is_alive():  # Beside interpreted work, it would hardly ever get the GIL.
+            self._loader.join(deadline.remaining() / 2)
 
 
 def kernel(signature: str, *, bare: bool = False) -> Callable[[Callable[..., Any]], Kernel]:

@@ -30,5 +30,5 @@ def serve(
     try:
         while True:
             print(json.dumps(answer(requests.get())), file=outgoing, flush=True)
-    finally:
-        os._exit(1)
+    except BaseException as error:  # An ordinary exit would wait for the listening thread's lock.
+        os._exit(2 if isinstance(error, MemoryError) else 1)

@@ -56,11 +56,13 @@ def _small_ball(problem: Problem) -> bool:
 
 
 def _clausal(problem: Problem) -> bool:
-    """Whether every sum has small weights. Large ones make clauses much slower than SMT."""
+    """Whether every sum is short, with small weights. Others make clauses much slower than SMT."""
     if not problem.ball.on_cube:
         return False
     sums = (node for node in nodes(problem.disagreement()) if isinstance(node, Atom | Vote))
-    return all(sum(map(abs, integer_form(node)[0])) <= 256 for node in sums)
+    return all(
+        len(node.terms) <= 20 and sum(map(abs, integer_form(node)[0])) <= 256 for node in sums
+    )
 
 
 _ROWS: tuple[tuple[Callable[[Problem], bool], str], ...] = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from qcformal.core.deadline import Deadline
 from qcformal.core.errors import InvalidType, Undecided, shown
-from qcformal.core.numbers import Number, NumberLike, one_of, sqrt_bounds
+from qcformal.core.numbers import Number, NumberLike, one_of, simplest, sqrt_bounds
 from qcformal.core.points import PointLike, coordinates
 from qcformal.core.results import Bounds, End
 from qcformal.engine.decider import Decider
@@ -61,7 +61,10 @@ def distance_to_disagreement(
     search = Nearest(decider, problem.read_centre(x))
     with suppress(Undecided):
         search.run(deadline)
-    lower, upper, squared = search.lower, search.upper, None
+    lower, upper = (
+        e if isinstance(e, float) else simplest(e) for e in (search.lower, search.upper)
+    )
+    squared = None
     if metric.metric == "l2":
         squared = lower if lower == upper and not isinstance(lower, float) else None
         lower, upper = _root(lower)[0], _root(upper)[1]

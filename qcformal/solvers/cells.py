@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from qcformal.core.deadline import Deadline
 from qcformal.core.errors import InternalError
-from qcformal.core.formula import And, Atom, Formula, Not, Or, Var, Vote, Xor, children, nodes
+from qcformal.core.formula import And, Atom, Formula, Or, Var, Vote, children, gate, nodes
 from qcformal.core.numbers import Number, clear_denominators, simplest
 from qcformal.geometry.domain import Limits
 from qcformal.solvers.projection import Row, Sparse, dot
@@ -124,22 +124,10 @@ class View:
         value: dict[int, bool] = {}
         for node in self.space.nodes:
             deadline.check()
-            below = [value[id(part)] for part in children(node)]
-            match node:
-                case Var() | Atom():
-                    result = all(cuts[k] == side for k, side in self.space.sides[id(node)])
-                case Vote():
-                    total = sum(w for part, w in node.terms if value[id(part)]) + node.bias
-                    result = total > 0 if node.strict else total >= 0
-                case Not():
-                    result = not below[0]
-                case And():
-                    result = all(below)
-                case Or():
-                    result = any(below)
-                case Xor():
-                    result = sum(below) % 2 == 1
-            value[id(node)] = result
+            if isinstance(node, Var | Atom):
+                value[id(node)] = all(cuts[k] == side for k, side in self.space.sides[id(node)])
+            else:
+                value[id(node)] = gate(node, value)
         return value
 
     def cell(self, offset: Sparse, deadline: Deadline) -> list[Wall]:

@@ -7,17 +7,11 @@ depend on the others.
 """
 
 import itertools
-import json
-import os
-import subprocess
-import sys
 import threading
 import weakref
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
-from qcformal.core.deadline import Deadline, run_stoppable
+from qcformal.core.child import Child, ChildEnded
+from qcformal.core.deadline import Deadline
 from qcformal.core.errors import InternalError, Undecided
 
 # A z3 context takes about 20 MB, and grows with use.
@@ -29,42 +23,12 @@ _keys = itertools.count()
 _local = threading.local()
 
 
-def _end(process: "subprocess.Popen[bytes]", owner: int) -> None:
-    pipes: list[Any] = [process.stdin, process.stdout]
-    if os.getpid() == owner:
-        process.kill()
-        process.wait()
-    else:  # After a fork, a thread that no longer exists may hold the lock of a buffer.
-        pipes = [pipe.raw for pipe in pipes]
-    for pipe in pipes:
-        with suppress(OSError, ValueError):
-            pipe.close()
-
-
-class _Worker:
+class _Worker(Child):
     """The child process. `live` lists the keys of its solvers, least recently used first."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
-            start_new_session=True,  # Ctrl-C at a terminal is for the caller alone.
-        )
-        self.end = weakref.finalize(self, _end, self._process, os.getpid())
+        super().__init__("qcformal.solvers.worker")
         self.live: dict[int, weakref.ref[Remote]] = {}
-
-    @property
-    def running(self) -> bool:
-        return self.end.alive and self._process.poll() is None
-
-    def _send(self, *request: object) -> None:
-        assert self._process.stdin is not None
-        with suppress(OSError, ValueError):  # If the process is gone, its reply is missing too.
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-            self._process.stdin.flush()
 
     def _stale(self) -> list[int]:
         """Forget the solvers that nobody holds, and the oldest beyond the limit."""
@@ -76,26 +40,16 @@ class _Worker:
 
     def run(self, remote: "Remote", commands: str, deadline: Deadline) -> str:
         key = remote.key
-        replies: list[bytes] = []
-
-        def exchange() -> None:
-            assert self._process.stdout is not None
-            self._send(key, remote.kind, commands, stale)
-            replies.append(self._process.stdout.readline())
-
+        self.live.pop(key, None)
+        self.live[key] = weakref.ref(remote)
+        request = key, remote.kind, commands, self._stale()
         try:
-            self.live.pop(key, None)
-            self.live[key] = weakref.ref(remote)
-            stale = self._stale()
-            run_stoppable([exchange], lambda: self._send(key), deadline)
-        finally:
-            if not (replies and replies[0].endswith(b"\n")):
-                self.end()
-        if not self.end.alive:
-            if self._process.returncode == 1:
-                raise InternalError(f"the {remote.kind} process failed; is the solver installed?")
-            raise Undecided(f"the {remote.kind} process ended, perhaps for lack of memory")
-        succeeded, output = json.loads(replies[0])
+            succeeded, output = self.ask(request, deadline, interrupt=key)
+        except ChildEnded as ended:
+            process = f"the {remote.kind} process"
+            if ended.args[0] == 1:
+                raise InternalError(f"{process} failed; is the solver installed?") from None
+            raise Undecided(f"{process} ended, perhaps for lack of memory") from None
         if not succeeded:
             fault = Undecided if "memory" in output or "canceled" in output else InternalError
             raise fault(f"{remote.kind} said: {output[:300]}")
@@ -107,16 +61,6 @@ def _worker() -> _Worker:
     if worker is None or not worker.running:
         worker = _local.worker = _Worker()
     return worker
-
-
-def _forget_worker() -> None:
-    """After a fork, the process belongs to the parent."""
-    if (worker := vars(_local).pop("worker", None)) is not None:
-        worker.end()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_worker)
 
 
 class Remote:

@@ -1,17 +1,14 @@
-"""The process that runs solvers. It is a script, and imports nothing of the package.
+"""The process behind `remote`, which runs the solvers.
 
-Each line in is a JSON list. `[key, kind, commands, closed]` deletes the solvers listed in `closed`,
-and gives the commands to the solver `key`; its answer goes out as one JSON line. `[key]` interrupts
-that solver for good, and gets no reply of its own.
+The request `[key, kind, commands, closed]` deletes the solvers listed in `closed`, and gives the
+commands to the solver `key`. An interrupt names a key, and stops that solver for good.
 """
 
 import json
-import os
-import queue
-import sys
-import threading
 from contextlib import suppress
 from typing import Any
+
+from qcformal.core.serving import serve
 
 
 class _Z3:
@@ -58,34 +55,22 @@ class _Cadical:
         return False, "canceled"
 
 
-def _serve() -> None:
-    solvers: dict[int, _Z3 | _Cadical] = {}
-    requests: queue.SimpleQueue[list[Any]] = queue.SimpleQueue()
+_solvers: dict[int, _Z3 | _Cadical] = {}
 
-    def listen() -> None:
-        try:
-            for line in sys.stdin.buffer:
-                request = json.loads(line)
-                if len(request) > 1:
-                    requests.put(request)
-                else:
-                    with suppress(KeyError):
-                        solvers[request[0]].interrupt()
-        finally:
-            os._exit(0)  # The caller is gone, perhaps killed: do not solve on without it.
 
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        key, kind, commands, closed = requests.get()
-        for old in closed:
-            solvers.pop(old, None)
-        if key not in solvers:
-            solvers[key] = _Z3() if kind == "z3" else _Cadical()
-        print(json.dumps(solvers[key].run(commands)), flush=True)
+def _answer(request: list[Any]) -> tuple[bool, str]:
+    key, kind, commands, closed = request
+    for old in closed:
+        _solvers.pop(old, None)
+    if key not in _solvers:
+        _solvers[key] = _Z3() if kind == "z3" else _Cadical()
+    return _solvers[key].run(commands)
+
+
+def _interrupt(key: int) -> None:
+    with suppress(KeyError):
+        _solvers[key].interrupt()
 
 
 if __name__ == "__main__":
-    try:
-        _serve()
-    except Exception as error:  # An ordinary exit would wait for the listening thread's lock.
-        os._exit(2 if isinstance(error, MemoryError) else 1)
+    serve(_answer, _interrupt)

@@ -1,10 +1,9 @@
-"""`qcformal compare`: the query at every row of a table. `risk` shares its table and domain."""
+"""`qcformal compare`: the query at every row of a table."""
 
-import csv
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -13,43 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qcformal.cli import arguments as shared
+from qcformal.cli import tabular
 from qcformal.cli.output import Exit, JsonOption, TimeoutOption, console, on_terminal, print_json
-from qcformal.core.documents import read_json
 from qcformal.core.errors import InvalidValue, shown
 from qcformal.core.numbers import Number, exact, to_float
-from qcformal.geometry.domain import Domain
-from qcformal.io.tables import Table, read_table
-from qcformal.models import Model
+from qcformal.io.tables import Table
 
 if TYPE_CHECKING:
     from qcformal.measures.compare import Comparison, RowResult
-
-
-def _table(text: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Table")
-
-
-def _domain(text: str, metavar: str, *names: str) -> Any:
-    panel = "Domain (a feature is a name, or a position from 0)"
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
-
-
-Columns = Annotated[str | None, _table("The features in order: names, or numbers from 1.", "A,B")]
-Ignore = Annotated[str | None, _table("Columns that are not features.", "A,B")]
-Header = Annotated[bool | None, _table("Is the first row a header?", None, "--header/--no-header")]
-Delimiter = Annotated[str | None, _table("A character, tab or space.", "CHAR")]
-Decimal = Annotated[str | None, _table("The decimal mark: . or ,", "MARK")]
-Skip = Annotated[int, _table("Pass over this many lines at the top.", "LINES")]
-
-DomainFile = Annotated[Path | None, _domain("The limits as a JSON object.", "FILE", "--domain")]
-Lower = Annotated[str | None, _domain("One lower bound, or one for each feature.", "X,...")]
-Upper = Annotated[str | None, _domain("One upper bound, or one for each feature.", "X,...")]
-Integer = Annotated[str | None, _domain("Features that are whole, or all.", "A,B")]
-Frozen = Annotated[str | None, _domain("Features that cannot move.", "A,B")]
-OneHot = Annotated[list[str] | None, _domain("A one-hot group. May be repeated.", "A,B")]
-
-Radii = Annotated[str | None, typer.Option(metavar="R,...", help="Further radii for the curve.")]
-Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw as .png, .svg or .pdf.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -65,14 +35,14 @@ def command(
     l1: shared.L1Option = None,
     l2: shared.L2Option = None,
     linf: shared.LinfOption = None,
-    radii: Radii = None,
+    radii: tabular.Radii = None,
     margin: shared.MarginOption = "0",
     n: shared.DimensionOption = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write each row, as .csv or .json."),
     ] = None,
-    plot: Plot = None,
+    plot: tabular.Plot = None,
     worst: Annotated[int, typer.Option(min=0, help="How many of the worst rows to show.")] = 5,
     fail_above: Annotated[
         str | None,
@@ -85,19 +55,19 @@ def command(
     timeout: TimeoutOption = None,
     trust_pickle: shared.TrustPickleOption = False,
     json: JsonOption = False,
-    columns: Columns = None,
-    ignore: Ignore = None,
-    id_column: Annotated[str | None, _table("The column that names the rows.", "A", "--id")] = None,
-    header: Header = None,
-    delimiter: Delimiter = None,
-    decimal: Decimal = None,
-    skip: Skip = 0,
-    domain_file: DomainFile = None,
-    lower: Lower = None,
-    upper: Upper = None,
-    integer: Integer = None,
-    frozen: Frozen = None,
-    one_hot: OneHot = None,
+    columns: tabular.Columns = None,
+    ignore: tabular.Ignore = None,
+    id_column: tabular.IdColumn = None,
+    header: tabular.Header = None,
+    delimiter: tabular.Delimiter = None,
+    decimal: tabular.Decimal = None,
+    skip: tabular.Skip = 0,
+    domain_file: tabular.DomainFile = None,
+    lower: tabular.Lower = None,
+    upper: tabular.Upper = None,
+    integer: tabular.Integer = None,
+    frozen: tabular.Frozen = None,
+    one_hot: tabular.OneHot = None,
 ) -> Exit:
     """Compare two classifiers on the ball around every row of a table.
 
@@ -108,7 +78,7 @@ def command(
 
     ball = shared.read_ball(hamming, l1, l2, linf)
     rate = None if fail_above is None else _rate(fail_above)
-    domain = read_domain(domain_file, lower, upper, integer, frozen, one_hot)
+    domain = tabular.read_domain(domain_file, lower, upper, integer, frozen, one_hot)
     if output:
         check_results_path(output)
         for source in (Path(hypothesis), Path(target), data, domain_file or data):
@@ -119,7 +89,7 @@ def command(
 
         check_picture_path(plot)
     layout = {"header": header, "delimiter": delimiter, "decimal": decimal, "skip": skip}
-    h, c, table = read_inputs(
+    h, c, table = tabular.read_inputs(
         [hypothesis, target], data, n, trust_pickle, columns, ignore, id_column=id_column, **layout
     )
     names = c.feature_names or h.feature_names or table.names or [f"x{i}" for i in range(c.n)]
@@ -132,7 +102,7 @@ def command(
                 c,
                 table.points,
                 ball,
-                radii=None if radii is None else split(radii),
+                radii=None if radii is None else tabular.split(radii),
                 domain=domain,
                 margin=margin,
                 ids=table.ids,
@@ -166,74 +136,11 @@ def command(
     return {True: Exit.DISAGREE, None: Exit.UNKNOWN, False: Exit.DONE}[above]
 
 
-def split(text: str) -> list[str]:
-    """The entries of a list option. One with a comma in it needs quotation marks."""
-    return [entry.strip() for row in csv.reader(text.splitlines()) for entry in row]
-
-
 def _is_file(path: Path) -> bool:
     try:
         return path.is_file()
     except OSError:  # A long expression is too long for a file's name.
         return False
-
-
-def read_inputs(
-    arguments: Sequence[str],
-    data: Path,
-    n: int | None,
-    trust_pickle: bool,
-    columns: str | None,
-    ignore: str | None,
-    **layout: Any,
-) -> tuple[Model, Model, Table]:
-    """Two models and their table. Two expressions take their dimension from the table."""
-    h, c = shared.read_models(arguments, n, trust_pickle=trust_pickle)
-    if n is not None and n != c.n:
-        raise InvalidValue(f"the target has n = {c.n}, but --n is {n}")
-    if h.n != c.n:
-        raise InvalidValue(f"the hypothesis has n = {h.n}, but the target has n = {c.n}")
-    fixed = n is not None or any(_is_file(Path(argument)) for argument in arguments)
-    table = read_table(
-        data,
-        n=c.n if fixed else None,
-        names=c.feature_names or h.feature_names,
-        columns=None if columns is None else split(columns),
-        ignore=split(ignore or ""),
-        **layout,
-    )
-    for note in table.notes:
-        print(f"note: {data}: {note}", file=sys.stderr)
-    if not fixed:
-        h, c = shared.read_models(arguments, table.points.shape[1])
-    return h, c, table
-
-
-def read_domain(
-    file: Path | None,
-    lower: str | None,
-    upper: str | None,
-    integer: str | None,
-    frozen: str | None,
-    one_hot: list[str] | None,
-) -> Domain | None:
-    """The domain from its options, each of which overrides the same field of the file."""
-
-    def features(text: str) -> list[int | str]:
-        return [int(entry) if entry.isdecimal() else entry for entry in split(text)]
-
-    given: dict[str, Any] = {} if file is None else Domain.from_dict(read_json(file)).to_dict()
-    for name, text, open_end in (("lower", lower, "-inf"), ("upper", upper, "inf")):
-        if text is not None:
-            ends = [None if entry in ("", open_end) else entry for entry in split(text)]
-            given[name] = ends[0] if len(ends) == 1 else ends
-    if integer is not None:
-        given["integer"] = integer == "all" or features(integer)
-    if frozen is not None:
-        given["frozen"] = features(frozen)
-    if one_hot:
-        given["one_hot"] = list(map(features, one_hot))
-    return Domain(**given) if given else None
 
 
 def _rate(text: str) -> Number:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qcformal.cli import arguments as shared
-from qcformal.cli.commands import compare as tabular
+from qcformal.cli import tabular
 from qcformal.cli.output import (
     Exit,
     JsonOption,

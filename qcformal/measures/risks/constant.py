@@ -25,7 +25,6 @@ from qcformal.measures.risks.cube import Cube, packed
 from qcformal.measures.risks.exact import exact_source
 from qcformal.measures.risks.points import Ladder, weigh
 from qcformal.models import Conjunction, Label, Model
-from qcformal.models.imported import Forest
 from qcformal.oracles.constant import constant_like
 
 
@@ -116,7 +115,7 @@ def _on_points(
         groups.setdefault(label, []).append(index)
     codes = np.full((1, len(rows)), OPEN, dtype=np.int8)
     for label, members in groups.items():
-        against = problem._replace(target=_constant(h, label))
+        against = problem._replace(target=constant_like(h, label))
         ladder = Ladder(against, [ball], domain and _by_position(domain, problem), point_timeout)
         codes[:, members] = ladder.climb_all(distribution.points[members], deadline, advance)
     return weigh(codes, distribution)[0]
@@ -126,8 +125,3 @@ def _by_position(domain: Domain, problem: Problem) -> Domain:
     """The domain without names, which a constant model would not know."""
     limits = domain.bind(problem.n, problem.feature_names)
     return Domain(**{name: getattr(limits, name) for name in Domain._fields})
-
-
-def _constant(like: Model, label: Label) -> Model:
-    """Against an imported model, a tree of one leaf has a fast procedure whatever the label."""
-    return Forest(like.n, [[[1]]], [label]) if like.imported else constant_like(like, label)

@@ -1,0 +1,107 @@
+"""Options for tables and domains, which several commands share."""
+
+import csv
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from qcformal.cli import arguments as shared
+from qcformal.core.documents import read_json
+from qcformal.core.errors import InvalidValue
+from qcformal.geometry.domain import Domain
+from qcformal.io.tables import Table, read_table
+from qcformal.models import Model
+
+
+def _table(text: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Table")
+
+
+def _domain(text: str, metavar: str, *names: str) -> Any:
+    panel = "Domain (a feature is a name, or a position from 0)"
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
+
+
+Columns = Annotated[str | None, _table("The features in order: names, or numbers from 1.", "A,B")]
+Ignore = Annotated[str | None, _table("Columns that are not features.", "A,B")]
+IdColumn = Annotated[str | None, _table("The column that names the rows.", "A", "--id")]
+Header = Annotated[bool | None, _table("Is the first row a header?", None, "--header/--no-header")]
+Delimiter = Annotated[str | None, _table("A character, tab or space.", "CHAR")]
+Decimal = Annotated[str | None, _table("The decimal mark: . or ,", "MARK")]
+Skip = Annotated[int, _table("Pass over this many lines at the top.", "LINES")]
+
+DomainFile = Annotated[Path | None, _domain("The limits as a JSON object.", "FILE", "--domain")]
+Lower = Annotated[str | None, _domain("One lower bound, or one for each feature.", "X,...")]
+Upper = Annotated[str | None, _domain("One upper bound, or one for each feature.", "X,...")]
+Integer = Annotated[str | None, _domain("Features that are whole, or all.", "A,B")]
+Frozen = Annotated[str | None, _domain("Features that cannot move.", "A,B")]
+OneHot = Annotated[list[str] | None, _domain("A one-hot group. May be repeated.", "A,B")]
+
+Radii = Annotated[str | None, typer.Option(metavar="R,...", help="Further radii for the curve.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw as .png, .svg or .pdf.")]
+
+
+def split(text: str) -> list[str]:
+    """The entries of a list option. One with a comma in it needs quotation marks."""
+    return [entry.strip() for row in csv.reader(text.splitlines()) for entry in row]
+
+
+def read_inputs(
+    arguments: Sequence[str],
+    data: Path,
+    n: int | None,
+    trust_pickle: bool,
+    columns: str | None,
+    ignore: str | None,
+    **layout: Any,
+) -> tuple[Model, Model, Table]:
+    """Two models and their table. Two expressions take their dimension from the table."""
+    h, c = shared.read_models(arguments, n, trust_pickle=trust_pickle)
+    if n is not None and n != c.n:
+        raise InvalidValue(f"the target has n = {c.n}, but --n is {n}")
+    if h.n != c.n:
+        raise InvalidValue(f"the hypothesis has n = {h.n}, but the target has n = {c.n}")
+    fixed = n is not None or any(_is_file(Path(argument)) for argument in arguments)
+    table = read_table(
+        data,
+        n=c.n if fixed else None,
+        names=c.feature_names or h.feature_names,
+        columns=None if columns is None else split(columns),
+        ignore=split(ignore or ""),
+        **layout,
+    )
+    for note in table.notes:
+        print(f"note: {data}: {note}", file=sys.stderr)
+    if not fixed:
+        h, c = shared.read_models(arguments, table.points.shape[1])
+    return h, c, table
+
+
+def read_domain(
+    file: Path | None,
+    lower: str | None,
+    upper: str | None,
+    integer: str | None,
+    frozen: str | None,
+    one_hot: list[str] | None,
+) -> Domain | None:
+    """The domain from its options, each of which overrides the same field of the file."""
+
+    def features(text: str) -> list[int | str]:
+        return [int(entry) if entry.isdecimal() else entry for entry in split(text)]
+
+    given: dict[str, Any] = {} if file is None else Domain.from_dict(read_json(file)).to_dict()
+    for name, text, open_end in (("lower", lower, "-inf"), ("upper", upper, "inf")):
+        if text is not None:
+            ends = [None if entry in ("", open_end) else entry for entry in split(text)]
+            given[name] = ends[0] if len(ends) == 1 else ends
+    if integer is not None:
+        given["integer"] = integer == "all" or features(integer)
+    if frozen is not None:
+        given["frozen"] = features(frozen)
+    if one_hot:
+        given["one_hot"] = list(map(features, one_hot))
+    return Domain(**given) if given else None
