@@ -49,6 +49,14 @@ def split(text: str) -> list[str]:
     return [entry.strip() for row in csv.reader(text.splitlines()) for entry in row]
 
 
+def is_file(path: Path) -> bool:
+    """Whether a path is a regular file. An expression may be too long to be a path."""
+    try:
+        return path.is_file()
+    except OSError:  # A long expression is too long for a file's name.
+        return False
+
+
 def read_inputs(
     arguments: Sequence[str],
     data: Path,

@@ -82,7 +82,7 @@ def command(
     if output:
         check_results_path(output)
         for source in (Path(hypothesis), Path(target), data, domain_file or data):
-            if _is_file(source) and output.exists() and output.samefile(source):
+            if tabular.is_file(source) and output.exists() and output.samefile(source):
                 raise InvalidValue(f"--output would replace the input {source}")
     if plot:
         from qcformal.plots.canvas import check_picture_path
@@ -134,13 +134,6 @@ def command(
         relation = {True: "is above", None: "may be above", False: "is not above"}[above]
         print(f"\nThe robust disagreement {relation} {fail_above}.")
     return {True: Exit.DISAGREE, None: Exit.UNKNOWN, False: Exit.DONE}[above]
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # A long expression is too long for a file's name.
-        return False
 
 
 def _rate(text: str) -> Number:
