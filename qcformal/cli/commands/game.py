@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from qcformal.cli.commands.check import CertificateOption, check_outputs, write_certificate
 from qcformal.cli.output import Exit, JsonOption, TimeoutOption, console, on_terminal, print_json
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def game(
     draw: Annotated[Path | None, _file("Draw the best tree, as .png, .svg or .pdf.")] = None,
     plot: Annotated[Path | None, _file("Plot V(q) against the entropy bound.")] = None,
     save: Annotated[Path | None, _file("Write the game itself as JSON.")] = None,
+    certificate: CertificateOption = None,
     timeout: TimeoutOption = None,
     as_json: JsonOption = False,
 ) -> Exit:
@@ -70,6 +72,7 @@ def game(
         from qcformal.plots import canvas
 
         canvas.check_picture_path(path)
+    check_outputs([certificate], [source, tree, draw, plot, save])
     if save:
         files.save(played, save)
 
@@ -84,12 +87,13 @@ def game(
     chain, accuracy = chain_of(solution), accuracy_bound(played)
     if not as_json:
         _show(solution, chain, accuracy)
+    written = write_certificate(solution, certificate, timeout, quiet=as_json)
     if tree:
         save_tree(played, solution.tree, tree)
     if draw or plot:
         _draw(solution, draw, plot)
     if as_json:
-        print_json({**solution.to_dict(), "theorem_4": chain, "theorem_1": accuracy})
+        print_json({**solution.to_dict(), "theorem_4": chain, "theorem_1": accuracy, **written})
     solved = solution.query_complexity.exact if complexity_only else solution.exact
     return Exit.DONE if solved else Exit.UNKNOWN
 

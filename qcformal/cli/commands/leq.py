@@ -1,11 +1,14 @@
 """`qcformal leq`: one local equivalence query."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from qcformal.cli import arguments as shared
+from qcformal.cli.commands.check import CertificateOption, check_outputs, write_certificate
 from qcformal.cli.output import Exit, JsonOption, SeedOption, TimeoutOption, print_json
+from qcformal.core.documents import write_text
 from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import brief, to_json
 from qcformal.core.results import Verdict
@@ -35,6 +38,13 @@ def command(
     margin: shared.MarginOption = "0",
     seed: SeedOption = 0,
     timeout: TimeoutOption = None,
+    certificate: CertificateOption = None,
+    smtlib: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the query as SMT-LIB 2.")
+    ] = None,
+    dimacs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a query on the cube as DIMACS CNF.")
+    ] = None,
     trust_pickle: shared.TrustPickleOption = False,
     json: JsonOption = False,
 ) -> Exit:
@@ -47,6 +57,14 @@ def command(
     if n is not None and n != len(centre):
         raise InvalidValue(f"--at has {len(centre)} coordinates, but --n is {n}")
     h, c = shared.read_models([hypothesis, target], len(centre), trust_pickle=trust_pickle)
+    check_outputs([certificate, smtlib, dimacs], [hypothesis, target])
+    if smtlib or dimacs:  # First, so that a query too hard for the engine is still written.
+        from qcformal.certificates import to_dimacs, to_smtlib
+
+        writers = ((smtlib, to_smtlib), (dimacs, to_dimacs))
+        texts = {path: write(h, c, centre, ball, margin=margin) for path, write in writers if path}
+        for path, text in texts.items():
+            write_text(path, text)
     answer = leq(
         h,
         c,
@@ -60,10 +78,11 @@ def command(
     )
     query = query_of(answer)
     assert query is not None
-    if json:
-        print_json(_document(answer, query[0]))
-    else:
+    if not json:
         print("\n".join(_describe(answer, query[0])))
+    written = write_certificate(answer, certificate, timeout, quiet=json)
+    if json:
+        print_json(_document(answer, query[0]) | written)
     return _STATUS[answer.verdict]
 
 

@@ -1,0 +1,171 @@
+"""The one encoding into clauses: AND and XOR gates, each a variable equivalent to its inputs.
+
+Literals are as in DIMACS. Variable 1 is true, and variable i + 2 is coordinate i. Gates on
+constants fold to constants, so the same code evaluates a model at a point and encodes it: a model
+has one definition.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .reading import Number, cleared, tick, total, within_limit
+
+TRUE, FALSE = 1, -1
+MAX_LITERALS = 10_000_000
+_MAX_DIAGRAM = 50_000
+
+
+class Row(NamedTuple):
+    """Σ weight·z[i] + constant ≥ 0 over the terms {i: weight}, or > 0 if strict."""
+
+    terms: dict[int, Number]
+    constant: Number
+    strict: bool = False
+
+    def holds(self, z: Sequence[Number]) -> bool:
+        """Whether the point satisfies the row."""
+        value = total([self.constant, *(w * z[i] for i, w in self.terms.items())])
+        return value > 0 if self.strict else value >= 0
+
+
+class Circuit:
+    """Clauses that define gates. They never constrain the inputs: only `demand` does."""
+
+    def __init__(self, inputs: Sequence[int]) -> None:
+        self.inputs = inputs
+        self.variables = len(inputs) + 1
+        self.clauses = [[TRUE]]
+        self._gates: dict[tuple[object, ...], int] = {}
+        self._size = 0
+
+    def compare(self, row: Row) -> int:
+        """A literal for: the coordinates satisfy the row."""
+        terms = [(self.inputs[i], weight) for i, weight in row.terms.items()]
+        return self.vote(terms, row.constant, row.strict)
+
+    def demand(self, *clause: int) -> None:
+        """Add a clause."""
+        self.clauses.append(list(clause))
+        self._grow(len(clause))
+
+    def _grow(self, literals: int) -> None:
+        self._size += literals
+        within_limit(
+            self._size <= MAX_LITERALS, "its clauses exceed the limit of 10 million literals"
+        )
+
+    def all_of(self, literals: Iterable[int]) -> int:
+        """A literal for the conjunction."""
+        tick()
+        parts = set()
+        for literal in literals:
+            if literal == FALSE or -literal in parts:
+                return FALSE
+            parts.add(literal)
+        kept = sorted(parts - {TRUE})
+        if len(kept) <= 1:
+            return kept[0] if kept else TRUE
+        if (key := ("and", *kept)) not in self._gates:
+            self._gates[key] = gate = self.variables = self.variables + 1
+            self.clauses += [[-gate, literal] for literal in kept]
+            self.clauses.append([gate, *(-literal for literal in kept)])
+            self._grow(3 * len(kept) + 1)
+        return self._gates[key]
+
+    def any_of(self, literals: Iterable[int]) -> int:
+        """A literal for the disjunction."""
+        return -self.all_of(-literal for literal in literals)
+
+    def choose(self, test: int, yes: int, no: int) -> int:
+        """A literal for `yes` if the test holds, and else `no`."""
+        if yes == no:
+            return yes
+        return self.any_of([self.all_of([test, yes]), self.all_of([-test, no])])
+
+    def xor(self, first: int, second: int) -> int:
+        """A literal for: exactly one of the two holds."""
+        tick()
+        sign = 1 if (first > 0) == (second > 0) else -1
+        a, b = sorted((abs(first), abs(second)))
+        if a in (b, TRUE):
+            return sign * (FALSE if a == b else -b)
+        if (key := ("xor", a, b)) not in self._gates:
+            self._gates[key] = gate = self.variables = self.variables + 1
+            self.clauses += [[-gate, a, b], [-gate, -a, -b], [gate, -a, b], [gate, a, -b]]
+            self._grow(12)
+        return sign * self._gates[key]
+
+    def vote(self, terms: Sequence[tuple[int, Number]], constant: Number, strict: bool) -> int:
+        """A literal for Σ weight·[literal] + constant ≥ 0, or > 0 if strict."""
+        (*weights, offset), _ = cleared([*(weight for _, weight in terms), constant])
+        # Reach `need` with positive whole weights, using w·[l] = w + (−w)·[not l].
+        need, positive = strict - offset, []
+        for (literal, _), weight in zip(terms, weights, strict=True):
+            if weight < 0:
+                need, literal, weight = need - weight, -literal, -weight
+            if literal == TRUE:
+                need -= weight
+            elif weight and literal != FALSE:
+                positive.append((weight, literal))
+        most = sum(weight for weight, _ in positive)
+        if not 0 < need <= most:
+            return TRUE if need <= 0 else FALSE
+        divisor = math.gcd(*(weight for weight, _ in positive))
+        positive.sort(key=lambda term: (-term[0], abs(term[1])))
+        # A sum falls short when its complement exceeds most − need. This way both share gates.
+        sign = 1 if positive[0][1] > 0 else -1
+        need = need if sign > 0 else most - need + 1
+        reduced = [(weight // divisor, sign * literal) for weight, literal in positive]
+        need = -(-need // divisor)
+        return sign * (self._diagram(reduced, need) or self._adders(reduced, need))
+
+    def _diagram(self, terms: list[tuple[int, int]], need: int) -> int | None:
+        """A node for each amount that the terms from some position on may still have to reach."""
+        rest, layers, size = sum(weight for weight, _ in terms), [{need}], 0
+        for weight, _ in terms[:-1]:
+            tick()
+            rest -= weight
+            layers.append({m for k in layers[-1] for m in (k, k - weight) if 0 < m <= rest})
+            size += len(layers[-1]) * (1 + need.bit_length() // 1000)
+            if size > _MAX_DIAGRAM + 20 * len(terms):
+                return None
+        below: dict[int, int] = {}
+        for (weight, literal), layer in zip(reversed(terms), reversed(layers), strict=True):
+            here = {}
+            for k in sorted(layer):
+                # Reaching k without this term implies reaching k − weight.
+                low, high = below.get(k, FALSE), below.get(k - weight, FALSE)
+                high = TRUE if k <= weight else high
+                here[k] = low if low == high else self.all_of([high, self.any_of([literal, low])])
+            below = here
+        return below[need]
+
+    def _adders(self, terms: list[tuple[int, int]], need: int) -> int:
+        """Add in binary. `reached` compares the low bits of the sum with those of `need`."""
+        width = sum(weight for weight, _ in terms).bit_length()
+        self._grow(width * len(terms))  # Refuse a huge sum before the work on it.
+        reached, carries = TRUE, list[int]()
+        for place in range(width):
+            column = deque([literal for weight, literal in terms if weight >> place & 1] + carries)
+            carries = []
+            while len(column) > 1:
+                a, b = column.popleft(), column.popleft()
+                c = column.popleft() if column else FALSE
+                column.append(self.xor(odd := self.xor(a, b), c))
+                carries.append(self.any_of([self.all_of([a, b]), self.all_of([odd, c])]))
+            bit = column[0] if column else FALSE
+            reached = (self.all_of if need >> place & 1 else self.any_of)([bit, reached])
+        return reached
+
+
+class Point(Circuit):
+    """A circuit whose inputs are known, so that every literal is `TRUE` or `FALSE`."""
+
+    def __init__(self, z: Sequence[Number]) -> None:
+        super().__init__([TRUE if value == 1 else FALSE for value in z])
+        self._z = z
+
+    def compare(self, row: Row) -> int:
+        return TRUE if row.holds(self._z) else FALSE

@@ -1,0 +1,152 @@
+"""Lower bounds on dimensions. Bit i of a labelling's number is the label of item i.
+
+A certificate names no class, since a name could be forged. It lists functions, and the bound holds
+for every class that contains them. The checker itself works out a family that they belong to.
+"""
+
+from itertools import combinations
+from typing import Any
+
+from .circuits import TRUE, Point
+from .models import BOOLEAN, Halfspace, Model, read_model
+from .problems import Problem, read_ball
+from .queries import ball_words, check_verdict
+from .reading import index, indices, listed, record, require, tag, tick
+
+_MAX_VARIABLES = 20
+_TITLES = {
+    "vc": "VC dimension of at least {}",
+    "dual_vc": "dual VC dimension of at least {}",
+    "littlestone": "Littlestone dimension of at least {}",
+    "growth": "at least {} labellings of some set of at most {} points",
+}
+
+
+def _family(models: list[Model]) -> str:
+    """What all of the models are, by their form."""
+    kinds = {model.data["kind"] for model in models}
+    if kinds == {"conjunction"}:
+        negated = any(model.data.get("negative") for model in models)
+        return "conjunctions" if negated else "monotone conjunctions"
+    if kinds == {"ltf"}:
+        rows = [model.row for model in models if isinstance(model, Halfspace)]
+        vectors = [[*row.terms.values(), row.constant] for row in rows]
+        if all(type(w) is int and abs(w) < 2**53 for v in vectors for w in v) and not any(
+            row.strict for row in rows
+        ):
+            bound = max(sum(map(abs, vector)) for vector in vectors)
+            return f"threshold functions with whole weights and |w|_1 + |b| <= {bound}"
+        return "threshold functions"
+    named = {"parity": "parities", "decision_list": "decision lists", "halfspace": "halfspaces"}
+    return named.get(kinds.pop(), "functions") if len(kinds) == 1 else "functions"
+
+
+def _functions(data: Any, n: int, on_cube: bool = True) -> list[Model]:
+    entries = listed(data, "the functions")
+    for entry in entries:
+        tag(entry, "a function", "kind", BOOLEAN if on_cube else ("halfspace",))
+    return [read_model(entry, n, on_cube) for entry in entries]
+
+
+def _label(model: Model, point: Point) -> int:
+    tick()
+    return int(model.regions(point, 0)[1] == TRUE)
+
+
+def _check_plain(bound: dict[str, Any], measure: str) -> str:
+    record(bound, "a bound", "measure at_least n points functions")
+    n = index(bound["n"], "n", _MAX_VARIABLES + 1, 1)
+    d = index(bound["at_least"], "at_least", 2**31 if measure == "growth" else 31)
+    points = [Point(indices(z, "a point", 2, n)) for z in listed(bound["points"], "points")]
+    models = _functions(bound["functions"], n)
+    if measure == "growth":
+        labellings = {tuple(_label(model, z) for z in points) for model in models}
+        require(len(labellings) == d, f"the functions label the points in {len(labellings)} ways")
+    elif measure == "dual_vc":
+        require((len(models), len(points)) == (d, 2**d), "it takes d functions and 2^d points")
+        for k, z in enumerate(points):
+            found = sum(_label(model, z) << i for i, model in enumerate(models))
+            require(found == k, f"the functions do not give point {k} its labelling")
+    elif measure == "vc":
+        require((len(points), len(models)) == (d, 2**d), "it takes d points and 2^d functions")
+        for k, model in enumerate(models):
+            found = sum(_label(model, z) << i for i, z in enumerate(points))
+            require(found == k, f"function {k} does not give the points its labelling")
+    else:
+        # The points are a complete tree: after label y at node k comes node 2k + 1 + y.
+        require(len(points) + 1 == len(models) == 2**d, "it takes 2^d - 1 points, 2^d functions")
+        for k, model in enumerate(models):
+            node = 0
+            for _ in range(d):
+                node = 2 * node + 1 + _label(model, points[node])
+            require(node == len(points) + k, f"function {k} does not reach its leaf of the tree")
+    return (
+        f"Every class on {{0,1}}^{n} that contains the {len(models):,} {_family(models)} listed "
+        f"in this certificate has {_TITLES[measure].format(d, len(points))}."
+    )
+
+
+def _check_robust(bound: dict[str, Any]) -> str:
+    """Pair k must disagree in the ball around point i exactly if bit i of k is 1."""
+    record(bound, "a bound", "measure at_least n ball points targets hypotheses pairs", "proofs")
+    metric, radius = read_ball(bound["ball"])
+    on_cube = metric == "hamming"
+    n = index(bound["n"], "n", _MAX_VARIABLES + 1 if on_cube else 2**31, 1)
+    d = index(bound["at_least"], "at_least", 31)
+    points = listed(bound["points"], "points", d)
+    targets, hypotheses = (
+        _functions(bound[side], n, on_cube) for side in ("targets", "hypotheses")
+    )
+    pairs = [
+        (index(c, "a pair's target", len(targets)), index(h, "its hypothesis", len(hypotheses)))
+        for c, h in (listed(pair, "a pair", 2) for pair in listed(bound["pairs"], "pairs", 2**d))
+    ]
+    require(("proofs" in bound) != on_cube, "there are proofs exactly when the ball is real")
+    for i, x in enumerate(points):
+        if on_cube:
+            losses = _losses(targets, hypotheses, pairs, indices(x, "a point", 2, n), int(radius))
+            require(losses == [k >> i & 1 for k in range(2**d)], f"a loss at point {i} is wrong")
+            continue
+        proofs = listed(listed(bound["proofs"], "proofs", d)[i], "a point's proofs", 2**d)
+        for k, (c, h) in enumerate(pairs):
+            models = {"target": targets[c].data, "hypothesis": hypotheses[h].data}
+            problem = Problem(
+                {**models, "x": x, "ball": bound["ball"], "domain": None, "margin": 0}
+            )
+            check_verdict(problem, not k >> i & 1, proofs[k])
+    return (
+        f"Any classes of targets and of hypotheses on {'{0,1}' if on_cube else 'R'}^{n} that "
+        f"contain, in turn, the {len(targets):,} {_family(targets)} and the {len(hypotheses):,} "
+        f"{_family(hypotheses)} listed in this certificate have robust VC dimension of at least "
+        f"{d}, within {ball_words(bound['ball'])}."
+    )
+
+
+def _losses(
+    targets: list[Model],
+    hypotheses: list[Model],
+    pairs: list[tuple[int, int]],
+    x: list[int],
+    radius: int,
+) -> list[int]:
+    """For each pair, whether it differs somewhere in the ball. Every point is tried."""
+    losses = [0] * len(pairs)
+    for distance in range(min(radius, len(x)) + 1):
+        for flipped in combinations(range(len(x)), distance):
+            z = Point([bit ^ (i in flipped) for i, bit in enumerate(x)])
+            ours, theirs = ([_label(model, z) for model in side] for side in (targets, hypotheses))
+            losses = [
+                loss | ours[c] ^ theirs[h] for loss, (c, h) in zip(losses, pairs, strict=True)
+            ]
+    return losses
+
+
+def check_dimensions(document: dict[str, Any]) -> list[str]:
+    """Check a certificate whose claim is `dimension`."""
+    bounds = record(document, "the certificate", "kind claim bounds", "format")["bounds"]
+    require(listed(bounds, "bounds"), "it states no bound")
+    lines = []
+    for bound in bounds:
+        measure = tag(bound, "a bound", "measure", [*_TITLES, "robust_vc"])
+        lines.append(_check_plain(bound, measure) if measure in _TITLES else _check_robust(bound))
+    return [*lines, "Not proved: any upper bound. That rests on exhaustive search or a theorem."]

@@ -1,0 +1,124 @@
+"""Lower bounds on V(q), the best chance of winning an attack game with q queries.
+
+A classifier f is drawn by its weight. The adversary's tree asks for labels of f, and its leaf moves
+each point x to some y in moves[x]. That move counts if y has positive mass and f(y) differs from
+truth[y] ("error_set") or from truth[x] ("label_change"). The adversary wins if the mass of the
+points whose move counts is at least α times that of the points that have a move that counts.
+"""
+
+from fractions import Fraction
+from typing import Any
+
+from .reading import (
+    Number,
+    cleared,
+    flag,
+    index,
+    indices,
+    listed,
+    number,
+    numbers,
+    record,
+    require,
+    shown,
+    tag,
+    tick,
+)
+
+
+def _distribution(data: Any, name: str) -> list[int]:
+    """Integers in proportion to the probabilities."""
+    shares, scale = cleared(numbers(data, name))
+    require(sum(shares) == scale and min(shares) >= 0, f"{name} is not a distribution")
+    return shares
+
+
+class _Game:
+    def __init__(self, data: Any) -> None:
+        record(data, "the game", "kind mass truth moves classifiers weights alpha kappa scoring")
+        tag(data, "the game", "kind", ["game"])
+        self.scoring = tag(data, "the game", "scoring", ("error_set", "label_change"))
+        self.mass, self.weights = (_distribution(data[key], key) for key in ("mass", "weights"))
+        self.n = n = len(self.mass)
+        self.truth = indices(data["truth"], "truth", 2, n)
+        self.moves = [set(indices(m, "moves", n)) for m in listed(data["moves"], "moves", n)]
+        require(all(x in self.moves[x] for x in range(n)), "a point may not stay where it is")
+        rows = listed(data["classifiers"], "classifiers", len(self.weights))
+        self.classifiers = [indices(f, "a classifier", 2, n) for f in rows]
+        self.alpha, self.kappa = number(data["alpha"], "alpha"), number(data["kappa"], "kappa")
+        require(0 <= self.alpha <= 1 and 0 <= self.kappa <= 1, "alpha or kappa is not in [0, 1]")
+        self.needs = [self.alpha * self._adversarial_risk(f) for f in self.classifiers]
+
+    def _goals(self, f: list[int]) -> list[set[int]]:
+        """For each true label of a source, the points to which a move counts."""
+        tick()
+        heavy = [y for y in range(self.n) if self.mass[y]]
+        if self.scoring == "error_set":
+            return [{y for y in heavy if f[y] != self.truth[y]}] * 2
+        return [{y for y in heavy if f[y] != label} for label in (0, 1)]
+
+    def _adversarial_risk(self, f: list[int]) -> int:
+        goals, points = self._goals(f), zip(self.mass, self.truth, self.moves, strict=True)
+        return sum(mass for mass, label, moves in points if not moves.isdisjoint(goals[label]))
+
+    def _read_tree(self, nodes: Any) -> list[Any]:
+        """A leaf is a perturbation. A query has a later node, or null, for each answer."""
+        require(listed(nodes, "a tree"), "a tree has no node")
+        for at, node in enumerate(nodes):
+            if isinstance(node, list):
+                moved = zip(
+                    indices(node, "a perturbation", self.n, self.n), self.moves, strict=True
+                )
+                require(all(y in moves for y, moves in moved), f"leaf {at} moves a point too far")
+                continue
+            index(record(node, "a node", "query next")["query"], "a query", self.n)
+            for child in listed(node["next"], "next", 2):
+                if child is not None:
+                    index(child, f"a child of node {at}", len(nodes), at + 1)
+        return list(nodes)
+
+    def success(self, nodes: Any, queries: int, adaptive: bool) -> Number:
+        """The probability that the tree wins."""
+        tree, won = self._read_tree(nodes), 0
+        asked = {node["query"] for node in tree if isinstance(node, dict)}
+        require(adaptive or len(asked) <= queries, f"a fixed set has more than {queries} queries")
+        for f, weight, need in zip(self.classifiers, self.weights, self.needs, strict=True):
+            if not weight:
+                continue
+            node, depth = tree[0], 0
+            while isinstance(node, dict):
+                child, depth = node["next"][f[node["query"]]], depth + 1
+                require(child is not None, "a tree has no branch for an answer that can come")
+                node = tree[child]
+            require(depth <= queries, f"a tree for q = {queries} asks more often than that")
+            goals, moved = self._goals(f), zip(self.mass, self.truth, node, strict=True)
+            if sum(mass for mass, label, y in moved if y in goals[label]) >= need:
+                won += weight
+        return Fraction(won, sum(self.weights))
+
+
+def check_game(document: dict[str, Any]) -> list[str]:
+    """Check a certificate whose claim is `game`."""
+    record(document, "the certificate", "kind claim game adaptive adversaries", "format")
+    game, adaptive = _Game(data := document["game"]), flag(document["adaptive"], "adaptive")
+    require(listed(document["adversaries"], "adversaries"), "it has no adversary")
+    lines, enough = [], []
+    for adversary in document["adversaries"]:
+        record(adversary, "an adversary", "queries success tree")
+        q, stated = index(adversary["queries"], "queries", 2**31), adversary["success"]
+        success = game.success(adversary["tree"], q, adaptive)
+        require(success == number(stated, "success"), f"the success stated for q = {q} is wrong")
+        lines.append(f"  V({q}) >= {shown(stated)}".replace('"', ""))
+        if success >= 1 - game.kappa:
+            enough.append(q)
+    sort = "adaptive" if adaptive else "non-adaptive"
+    rules = f"alpha = {shown(data['alpha'])}, kappa = {shown(data['kappa'])}".replace('"', "")
+    return [
+        f"In the game in this certificate ({game.n:,} points, {len(game.weights):,} classifiers, "
+        f"{rules}, scoring {game.scoring}), V(q), the best chance of winning with q {sort} "
+        "queries, satisfies:",
+        *lines,
+        *([f"So the {sort} query complexity is at most {min(enough)}."] if enough else []),
+        "Not proved: that no adversary does better, which is a lower bound on the query "
+        "complexity. That rests on exhaustive search.",
+    ]
