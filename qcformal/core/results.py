@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from decimal import MAX_EMAX, MIN_EMIN, Context, Inexact
 from enum import StrEnum
 from typing import Any, NoReturn, TypeAlias
 
@@ -67,9 +68,28 @@ class Bounds:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({_end(self.lower)}, {_end(self.upper)})"
 
+    def _repr_html_(self) -> str:
+        if self.exact:
+            return f"{_end_html(self.lower)} (exact)"
+        return f"between {_end_html(self.lower)} and {_end_html(self.upper)} (proved)"
+
 
 def _end(end: End) -> str:
     return str(end) if isinstance(end, float) else text(end)
+
+
+def _end_html(end: End) -> str:
+    """An end with its decimal beside it, or the decimal alone if the exact form is long."""
+    if isinstance(end, float):
+        return f"<b>{str(end).replace('inf', '∞')}</b>"
+    # Unlike a float, a Decimal neither overflows nor rounds a tiny risk to 0.
+    context = Context(prec=6, Emin=MIN_EMIN, Emax=MAX_EMAX)
+    rounded = context.divide(end.numerator, end.denominator)
+    if len(written := text(end)) > 24:
+        return f"<b>≈ {rounded:g}</b>"
+    if end.denominator == 1:
+        return f"<b>{written}</b>"
+    return f"<b>{written}</b> {'≈' if context.flags[Inexact] else '='} {rounded:g}"
 
 
 @dataclass(frozen=True)
@@ -98,6 +118,10 @@ class Estimate:
             f"{self.value:.4g} ({100 * self.confidence:g}% interval "
             f"[{self.lower:.4g}, {self.upper:.4g}], {self.samples:,} samples)"
         )
+
+    def _repr_html_(self) -> str:
+        value, _, interval = str(self).partition(" ")
+        return f"<b>{value}</b> {interval}"
 
 
 def clopper_pearson(

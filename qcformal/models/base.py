@@ -1,5 +1,6 @@
 """What every classifier offers to users and to the engine."""
 
+import html
 import importlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -28,6 +29,8 @@ Label: TypeAlias = Any
 """0 or 1, except that imported models keep their own labels."""
 
 MAX_TABLE_DIMENSION = 26
+
+_SHOWN_CHARACTERS = 200
 
 _KINDS: dict[str, type["Model"]] = {}
 
@@ -140,6 +143,18 @@ class Model(Value):
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         """The model that `to_dict` describes."""
         raise InvalidType(f"a {cls.__name__} cannot be loaded")
+
+    def _summary(self) -> str:
+        """The model in a line, for people to read."""
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        summary = self._summary()
+        if len(summary) > _SHOWN_CHARACTERS:
+            summary = f"{summary[: _SHOWN_CHARACTERS - 40]} … {summary[-30:]}"
+        name = html.escape(type(self).__name__)
+        space = "{0,1}" if self.boolean else "ℝ"
+        return f"{name} on {space}<sup>{self.n}</sup>: <code>{html.escape(summary)}</code>"
 
 
 def dimension(n: object) -> int:

@@ -7,7 +7,7 @@ filters allow twice that, plus a constant for underflow, and integers decide wha
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cached_property
 from itertools import compress
@@ -25,6 +25,7 @@ from qcformal.core.jit import kernel
 from qcformal.core.numbers import (
     Number,
     NumberLike,
+    brief,
     clear_denominators,
     exact,
     exact_vector,
@@ -210,12 +211,18 @@ class Linear(Model):
         return cls(**fields(document, ["weights", "bias"], ["strict"]))
 
     def __str__(self) -> str:
+        return self._written(text)
+
+    def _summary(self) -> str:
+        return self._written(brief)
+
+    def _written(self, number: Callable[[Number], str]) -> str:
         total = ""
         for index, weight in enumerate(self.weights):
             if weight:
                 total += (" - " if weight < 0 else " + ") if total else "-" * (weight < 0)
-                total += f"x{index}" if abs(weight) == 1 else f"{text(abs(weight))}*x{index}"
-        return f"{total or 0} {'>' if self.strict else '>='} {text(-self.bias)}"
+                total += f"x{index}" if abs(weight) == 1 else f"{number(abs(weight))}*x{index}"
+        return f"{total or 0} {'>' if self.strict else '>='} {number(-self.bias)}"
 
     def __repr__(self) -> str:
         document = self.to_dict()

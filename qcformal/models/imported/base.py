@@ -37,6 +37,10 @@ class Imported(Model):
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "n": self.n, "_estimator": self._estimator}
 
+    def _summary(self) -> str:
+        sizes = repr(self).strip("<>").partition(": ")[2]
+        return f"{sizes} ({', '.join(map(str, self.labels))})"
+
     def scores(self, x: PointLike) -> tuple[Number, ...]:
         """The exact score of each label at x: a decision value, or a mean probability."""
         return tuple(self.scores_at(read_vector(x, self.n)))
