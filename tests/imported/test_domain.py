@@ -55,8 +55,14 @@ def test_bad_domains_and_centres_are_refused(domain, x, message):
 
 @pytest.mark.parametrize(
     ("ball", "verdict"),
-    [(qc.L1("1.9"), "agree"), (qc.L1(2), "disagree"), (qc.L2("1.4"), "agree")]
-    + [(qc.L2(squared=2), "disagree"), (qc.Linf("0.99"), "agree"), (qc.Linf(1), "disagree")],
+    [
+        (qc.L1("1.9"), "agree"),
+        (qc.L1(2), "disagree"),
+        (qc.L2("1.4"), "agree"),
+        (qc.L2(squared=2), "disagree"),
+        (qc.Linf("0.99"), "agree"),
+        (qc.Linf(1), "disagree"),
+    ],
 )
 def test_whole_features_move_in_whole_steps(ball, verdict):
     assert qc.leq(SUM, NEVER, [0, 0, 0], ball).verdict == "disagree"

@@ -16,7 +16,6 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 import qcformal as qc
 from qcformal.core.formula import holds
 from qcformal.core.points import Vector
-from qcformal.models.imported.trees import Split
 
 ROWS, CLASSES = load_wine(return_X_y=True)
 LABELS = {
@@ -65,8 +64,7 @@ def test_thresholds_sit_exactly_where_predict_changes():
         ends = np.sort(rng.normal(size=2)) * 10.0 ** rng.integers(-3, 30)
         estimator = tree.DecisionTreeClassifier().fit(ends[:, None], [0, 1])
         model = qc.from_sklearn(estimator)
-        assert isinstance(split := model.trees[0][0], Split)
-        at = float(split.threshold)
+        at = float(model.trees[0][0].threshold)
         points = [[math.nextafter(at, -math.inf)], [at], [math.nextafter(at, math.inf)]]
         assert [model(x) for x in points] == estimator.predict(points).tolist()
 

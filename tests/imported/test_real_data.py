@@ -1,5 +1,6 @@
 """Verdicts on scikit-learn's data sets, against `predict` itself."""
 
+import copy
 import itertools
 
 import numpy as np
@@ -56,6 +57,20 @@ def test_sampling_finds_nothing_more_and_counterexamples_replay(name, pair, ball
         assert (cheap.predict(points) != original.predict(points)).all()
         assert (np.linalg.norm(points - rows[answers.disagree], order, 1) <= ball.radius).all()
         assert all(answer.replays for answer in found[:3])
+
+
+@pytest.mark.parametrize("radius", [1, 2, 3])
+@pytest.mark.parametrize("name", ["cancer", "wine"])
+def test_two_forests_match_enumeration(name, radius):
+    _, original = estimators(name, True)["forest / tree"]
+    smaller = copy.deepcopy(original)
+    smaller.estimators_ = smaller.estimators_[:15]
+    hypothesis, target, rows = *map(qc.from_sklearn, (smaller, original)), split(name, True)[1][:15]
+    listed = qc.LEQ(target, qc.Hamming(radius), backend="enumerate").batch(hypothesis, rows)
+    cube = qc.Domain(lower=0, upper=1, integer=True)
+    for ball in (qc.Hamming(radius), qc.L2(squared=radius)):
+        answers = qc.LEQ(target, ball, domain=cube).batch(hypothesis, rows)
+        assert answers.disagree.tolist() == listed.disagree.tolist()
 
 
 def test_a_margin_tells_a_coarse_copy_from_a_fine_one():

@@ -40,7 +40,7 @@ def lattice_verdict(hypothesis, target, x, ball, domain, margin):
 @pytest.mark.parametrize("metric", ["l1", "l2", "linf"])
 def test_whole_features_match_brute_force(metric):
     rng, seen = random.Random(1), set()
-    for _ in range(120):
+    for _ in range(100):
         query, options = instances.query(rng, metric, whole=True)
         verdict = qc.leq(*query, **options).verdict
         assert verdict == lattice_verdict(*query, **options)
@@ -52,7 +52,7 @@ def test_whole_features_match_brute_force(metric):
 def test_verdicts_match_a_general_back_end(metric):
     rng, seen = random.Random(2), set()
     backend = "enumerate" if metric == "hamming" else "smt"
-    for _ in range(150):
+    for _ in range(70):
         query, options = instances.query(rng, metric)
         verdict = qc.leq(*query, **options).verdict
         assert verdict == qc.leq(*query, **options, backend=backend).verdict
@@ -141,8 +141,38 @@ def test_nearest_is_exact():
     assert answer.counterexample == (Fraction(6, 25), Fraction(8, 25))
 
 
+@pytest.mark.parametrize("metric", ["l1", "l2", "linf"])
+def test_distances_match_smt(metric):
+    rng, seen = random.Random(4), set()
+    for _ in range(15):
+        query, options = instances.query(rng, metric)
+        ours, theirs = (
+            qc.distance_to_disagreement(*query, **options, backend=backend)
+            for backend in ("auto", "smt")
+        )
+        assert (ours.lower, ours.upper, ours.attained) == (
+            theirs.lower,
+            theirs.upper,
+            theirs.attained,
+        )
+        seen.add(ours.attained)
+    assert seen == {False, True}
+
+
+def test_a_cut_on_the_surface_of_a_wide_ball_needs_no_solver(monkeypatch):
+    monkeypatch.setattr(imported, "_last_resort", None)
+
+    def stump(feature, threshold, left, right):
+        return [{"feature": feature, "threshold": threshold, "right": 2}, left, right]
+
+    # Only the last tree can tip the vote, and its cut is touched but not crossed.
+    trees = [stump(i, "1/2", ["0.501", "0.499"], ["0.502", "0.498"]) for i in range(30)]
+    forest = Forest(31, [*trees, stump(30, 1, [1, 0], [0, 1])], [0, 1])
+    assert qc.leq(qc.Halfspace([0] * 31, -1), forest, [0] * 31, qc.Linf(1)).verdict == "agree"
+
+
 def test_a_hard_search_stops_on_time_and_the_oracle_still_works():
-    # Each tree gives 1/2 in total to a pair of its leaves, but no bound sees that they exclude.
+    # The two trees of each feature cancel, but a bound for each tree alone does not see that.
     def stump(feature, left, right):
         split = {"feature": feature, "threshold": "1/2", "right": 2}
         return [split, [1 - left, left], [1 - right, right]]

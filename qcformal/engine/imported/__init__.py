@@ -3,6 +3,7 @@
 from qcformal.core.formula import Atom
 from qcformal.engine import table
 from qcformal.engine.imported.cells import Cells
+from qcformal.engine.imported.runner import ANY_EFFORT
 from qcformal.engine.imported.tables import OutOfRange
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import Procedure
@@ -11,6 +12,7 @@ from qcformal.models import Halfspace, Linear, Model
 from qcformal.models.imported import Forest, LinearClassifier
 
 _QUICK_ENUMERATION = 100_000
+_WIDE = 10_000
 
 
 def procedure_for(problem: Problem) -> Procedure | None:
@@ -20,10 +22,26 @@ def procedure_for(problem: Problem) -> Procedure | None:
     if problem.ball.on_cube and not _is_small(problem) and (plain := _as_halfspaces(problem)):
         return table.procedure_for(plain)
     try:
-        return Cells(problem, _last_resort)
+        return Cells(problem, _last_resort, _effort(problem))
     except OutOfRange:
         plain = _as_halfspaces(problem)
         return table.procedure_for(plain) if plain else None
+
+
+def _effort(problem: Problem) -> int:
+    """The steps after which the last resort is likely to be the quicker."""
+    ball, models = problem.ball, problem[:2]
+    if isinstance(ball, Hamming):
+        trees = sum(len(model.trees) for model in models if isinstance(model, Forest))
+        return (
+            ball.volume(problem.n) * (problem.n + 40 * trees) if _is_small(problem) else ANY_EFFORT
+        )
+    # A thin slab in a wide lattice takes cutting planes, which the search does not have.
+    whole = problem.limits is not None and problem.limits.integer
+    wide = ball.size > (_WIDE**2 if ball.metric == "l2" else _WIDE)
+    return (
+        10**7 if whole and wide and not all(isinstance(m, Forest) for m in models) else ANY_EFFORT
+    )
 
 
 def _last_resort(problem: Problem) -> Procedure:

@@ -2,20 +2,24 @@
 
 Every tree of the goal has one leaf on such a cell. What remains is a box, a ball and some linear
 conditions. The cell is empty if one of those, or their sum under the proposed multipliers, is out
-of reach, and the least move that reaches one halfspace within a box is rational under each norm.
+of reach.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
-from typing import NamedTuple
 
 from qcformal.core.deadline import Deadline
-from qcformal.core.formula import Atom
+from qcformal.core.formula import And, Atom
 from qcformal.core.numbers import Number, exact, sqrt_bounds, to_float
-from qcformal.core.points import Floats, Vector
+from qcformal.core.points import Floats, Vector, pack
+from qcformal.engine import table
+from qcformal.engine.imported.boxes import Side, combination, least_move, meets
+from qcformal.engine.imported.goals import Condition
 from qcformal.engine.imported.tables import Plan
-from qcformal.geometry.balls import Ball
+from qcformal.engine.problem import Problem
+from qcformal.engine.procedure import Procedure
+from qcformal.models import Model
 from qcformal.models.imported import Forest
 
 
@@ -23,61 +27,99 @@ class Unsettled(Exception):
     """Neither a point nor multipliers settle the cell."""
 
 
-class Side(NamedTuple):
-    """The moves along one feature: an interval, each end of which may be open."""
+class _Polyhedron(Model):
+    """1 where all the atoms hold."""
 
-    low: Number
-    high: Number
-    low_open: bool
-    high_open: bool
+    boolean = False
+    _fields = ("n", "formula")
 
-    @property
-    def nearest(self) -> Number:
-        """The least move in the closure."""
-        return min(max(0, self.low), self.high)
-
-    def holds(self, move: Number) -> bool:
-        """Whether the move lies in the interval."""
-        above = move > self.low if self.low_open else move >= self.low
-        return above and (move < self.high if self.high_open else move <= self.high)
+    def __init__(self, n: int, atoms: list[Atom]) -> None:
+        self._set(n=n, formula=And(tuple(atoms)))
 
 
 class Doubts:
-    """The doubts around one centre. `is_valid` is the exact test of a counterexample."""
+    """The doubts around one centre."""
 
-    def __init__(
-        self, plan: Plan, ball: Ball, centre: Vector, is_valid: Callable[[Vector], bool]
-    ) -> None:
-        self._plan, self._ball, self._is_valid = plan, ball, is_valid
+    def __init__(self, problem: Problem, plan: Plan, centre: Vector) -> None:
+        self._problem, self._plan, self._centre = problem, plan, centre
+        self._ball = ball = problem.ball
         self._x = centre.exact
         self._power = {"linf": 0, "l2": 2}.get(ball.metric, 1)
         self._reach = sqrt_bounds(ball.size)[1] if self._power == 2 else ball.size
 
-    def settle(self, doubt: Floats, deadline: Deadline) -> Vector | None:
-        """A counterexample, or `None` if the cell has none for its goal. Raises `Unsettled`."""
+    def settle_all(self, doubts: Floats, deadline: Deadline) -> Vector | None:
+        """A counterexample in one of the cells, in floats if possible. Raises `Unsettled`."""
+        rational, unsettled = None, []
+        for doubt in doubts:
+            deadline.check()
+            try:
+                point = self._settle(doubt, deadline)
+            except Unsettled:
+                unsettled.append(doubt)
+                continue
+            if point and point.is_float:
+                return point
+            rational = rational or point
+        if rational or not unsettled:
+            return rational
+        # One cell is much less work for a solver than a forest. Other problems have better ways.
+        if self._ball.on_cube or not self._plan.cuts:
+            raise Unsettled
+        solved = (self._solver(doubt).find(self._centre, deadline) for doubt in unsettled)
+        return next(filter(None, solved), None)
+
+    def least_size(self, doubt: Floats, record: Number | None, deadline: Deadline) -> Number | None:
+        """The infimum of sizes where the cell's goal holds, or `None` if it cannot beat `record`.
+
+        Without a record, the goal must hold somewhere in the cell and the ball, and whole features
+        must be fixed. The region is convex, so it then comes near every point of its closure.
+        """
+        sides = self._sides(doubt)
+        moves = [[side.nearest for side in sides]]
+        inner = self._inside(sides, moves[0])
+        if inner is None or (failing := self._failing(doubt, inner)) is None:
+            return None
+        atoms, start = self._atoms(doubt), self._moved(moves[0]).exact
+        for atom in atoms:
+            deadline.check()
+            if not meets(atom, start):
+                if (move := least_move(sides, atom, self._need(atom), self._power)) is None:
+                    return None
+                moves.append(move)
+        furthest = max(reversed(moves), key=self._size)
+        if record is not None and self._size(furthest) >= record:
+            return None
+        if record is None or (
+            len(moves) == 1 and not failing and self._is_valid(self._moved(inner))
+        ):
+            end = self._moved(furthest).exact
+            if all(meets(atom, end) for atom in atoms):
+                return self._size(furthest)
+        return self._solver(doubt).least_size(self._centre, None, deadline)
+
+    def _need(self, atom: Atom) -> Number:
+        """What a move must add to the atom's sum."""
+        return -atom.bias - sum(w * self._x[i] for i, w in atom.terms)
+
+    def _settle(self, doubt: Floats, deadline: Deadline) -> Vector | None:
         x, n = self._x, len(self._x)
         proposal = [exact(entry) for entry in doubt[2 * n : 3 * n].tolist()]
         for index in self._plan.limits.frozen:
             proposal[index] = x[index]
         if self._is_valid(point := Vector.of(proposal)):
             return point
-        sides = [self._side(i, doubt[i], doubt[n + i]) for i in range(n)]
+        sides = self._sides(doubt)
         inner = self._inside(sides, [side.nearest for side in sides])
         if inner is None:
             return None
         if found := self._valid_form(inner):
             return found
-        z = Vector.of([a + b for a, b in zip(x, inner, strict=True)])
-        linear, atoms = self._plan.linear, []
-        for condition in self._plan.goals.of(int(doubt[3 * n])):
-            if not condition.holds_at(z):
-                if isinstance(condition.model, Forest):
-                    return None
-                atoms.append(condition.atom())
-        pairs = doubt[3 * n + 1 :].reshape(-1, 2).tolist()
+        if (atoms := self._failing(doubt, inner)) is None:
+            return None
+        pairs, linear = doubt[3 * n + 1 :].reshape(-1, 2).tolist(), self._plan.linear
         weighted = [(linear[int(row)].atom(), exact(weight)) for row, weight in pairs if weight]
         if len(weighted) > 1:
-            atoms.append(_combination(weighted))
+            atoms.append(combination(weighted))
         for atom in atoms:
             deadline.check()
             reachable = False
@@ -88,6 +130,52 @@ class Doubts:
             if not reachable:
                 return None
         raise Unsettled
+
+    def _moved(self, move: list[Number]) -> Vector:
+        return Vector.of([a + b for a, b in zip(self._x, move, strict=True)])
+
+    def _is_valid(self, point: Vector) -> bool:
+        hypothesis, target, ball, _, margin = self._problem
+        if self._plan.limits.violation(self._centre, point):
+            return False
+        x, z = (pack(p.floats != 0) if ball.on_cube else p for p in (self._centre, point))
+        return (
+            ball.contains(x, z)
+            and hypothesis.label_vector(point) != target.label_vector(point)
+            and (not margin or target.decisive_at(point, margin))
+        )
+
+    def _conditions(self, doubt: Floats) -> list[Condition]:
+        return self._plan.goals.of(int(doubt[3 * len(self._x)]))
+
+    def _atoms(self, doubt: Floats) -> list[Atom]:
+        return [c.atom() for c in self._conditions(doubt) if not isinstance(c.model, Forest)]
+
+    def _failing(self, doubt: Floats, move: list[Number]) -> list[Atom] | None:
+        """The goal's linear conditions that fail after a move, or `None` if a vote fails there."""
+        goals, point, atoms = self._plan.goals, self._moved(move), []
+        scores = {id(model): model.scores_at(point) for model in (goals.anchor, goals.other)}
+        for condition in self._conditions(doubt):
+            if not condition.holds(scores[id(condition.model)]):
+                if isinstance(condition.model, Forest):
+                    return None
+                atoms.append(condition.atom())
+        return atoms
+
+    def _solver(self, doubt: Floats) -> Procedure:
+        """SMT for the cell and the goal's linear conditions, once its votes are known to hold."""
+        atoms = self._atoms(doubt)
+        for index, (side, x) in enumerate(zip(self._sides(doubt), self._x, strict=True)):
+            atoms.append(Atom(((index, 1),), -x - side.low, side.low_open))
+            atoms.append(Atom(((index, -1),), x + side.high, side.high_open))
+        n = len(self._x)
+        never = _Polyhedron(n, [Atom((), -1)])
+        problem = Problem(_Polyhedron(n, atoms), never, self._ball, self._problem.limits)
+        return table.procedure_for(problem, "smt")
+
+    def _sides(self, doubt: Floats) -> list[Side]:
+        n = len(self._x)
+        return [self._side(i, doubt[i], doubt[n + i]) for i in range(n)]
 
     def _side(self, index: int, least_key: float, most_key: float) -> Side:
         plan, x = self._plan, self._x[index]
@@ -110,8 +198,8 @@ class Doubts:
 
     def _size(self, move: list[Number]) -> Number:
         if not self._power:
-            return max(map(abs, move))
-        return sum(abs(step) ** self._power for step in move if step)
+            return max(max(move), -min(move))
+        return sum(step * step if self._power == 2 else max(step, -step) for step in move if step)
 
     def _inside(self, sides: list[Side], move: list[Number]) -> list[Number] | None:
         """The box's nearest move, pushed off its open ends. `None` if box and ball do not meet."""
@@ -139,8 +227,8 @@ class Doubts:
 
     def _moves_into(self, sides: list[Side], atom: Atom) -> Iterator[list[Number]]:
         """Moves to try. There is none only if the atom fails on all of the cell in the ball."""
-        need = -atom.bias - sum(w * self._x[i] for i, w in atom.terms)
-        move = _least_move(sides, atom, need, self._power)
+        need = self._need(atom)
+        move = least_move(sides, atom, need, self._power)
         if move is None or (room := self._ball.size - self._size(move)) < 0:
             return
         start = [side.nearest for side in sides]
@@ -157,46 +245,6 @@ class Doubts:
         assert inner is not None
         for bits in (1, 8, 40, 56, 128, 512):
             share = Fraction(1, 2**bits)
-            deeper = _least_move(sides, atom, need + (top - need) * share, self._power) or move
+            deeper = least_move(sides, atom, need + (top - need) * share, self._power) or move
             yield [d + share * share * (q - d) for d, q in zip(deeper, inner, strict=True)]
         yield move
-
-
-def _combination(weighted: list[tuple[Atom, Number]]) -> Atom:
-    """The sum of atoms with positive weights, which holds wherever they all do."""
-    terms: dict[int, Number] = {}
-    bias: Number = 0
-    strict = False
-    for atom, weight in weighted:
-        for index, entry in atom.terms:
-            terms[index] = terms.get(index, 0) + weight * entry
-        bias, strict = bias + weight * atom.bias, strict or atom.strict
-    return Atom(tuple((index, entry) for index, entry in terms.items() if entry), bias, strict)
-
-
-def _least_move(sides: list[Side], atom: Atom, need: Number, power: int) -> list[Number] | None:
-    """A move d in the closed box with w·d ≥ need, or `None`. Under ℓ1 and ℓ2 it is the least."""
-    move = [side.nearest for side in sides]
-    ends = {i: sides[i].high if w > 0 else sides[i].low for i, w in atom.terms}
-    short = need - sum(w * move[i] for i, w in atom.terms)
-    if short <= 0:
-        return move
-    terms = [(i, Fraction(w)) for i, w in atom.terms if ends[i] != move[i]]
-    if power != 2:
-        for index, weight in sorted(terms, key=lambda term: -abs(term[1])):
-            gain = min(short, weight * (ends[index] - move[index]))
-            move[index] += gain / weight
-            short -= gain
-        return None if short else move
-    # The move is t·w clipped to the box, and w·d grows with t at the rate Σ wᵢ² over free i.
-    events = [(move[i] / w, w * w) for i, w in terms] + [(ends[i] / w, -w * w) for i, w in terms]
-    t = rate = Fraction(0)
-    for time, change in sorted(events):
-        if rate * (time - t) >= short:
-            t += short / rate
-            for index, weight in terms:
-                move[index] = min(max(t * weight, sides[index].low), sides[index].high)
-            return move
-        short -= rate * (time - t)
-        t, rate = time, rate + change
-    return None

@@ -5,12 +5,12 @@ the other model scores some rival above it. That needs one condition on the othe
 naming its label would need many. With a margin the target is the anchor.
 """
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from qcformal.core.formula import Atom
 from qcformal.core.numbers import Number
-from qcformal.core.points import Vector
 from qcformal.engine.problem import Problem
 from qcformal.models import Linear, Model
 from qcformal.models.imported import Forest, Imported, LinearClassifier
@@ -37,13 +37,12 @@ class Condition(NamedTuple):
         assert isinstance(self.model, LinearClassifier)
         return self.model.lead(self.first, self.second, self.margin, self.strict)
 
-    def holds_at(self, point: Vector) -> bool:
-        """Whether the condition holds, exactly."""
-        scores = tuple(self.model.scores_at(point))
+    def holds(self, scores: Sequence[Number]) -> bool:
+        """Whether the condition holds where the model has these scores."""
         if self.first == NOBODY:
-            return winner(Leaf(scores), 0) != self.second
+            return winner(Leaf(tuple(scores)), 0) != self.second
         if self.second == NOBODY:
-            return winner(Leaf(scores), self.margin) == self.first
+            return winner(Leaf(tuple(scores)), self.margin) == self.first
         lead = scores[self.first] - scores[self.second]
         return lead > self.margin if self.strict else lead >= self.margin
 

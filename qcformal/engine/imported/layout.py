@@ -80,12 +80,19 @@ class Place(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """Room for bounding votes: a stack, each tree's best leaf, and a tally for each feature."""
+    """Room for bounding votes: a stack, each tree's best leaf, and a tally for each feature.
+
+    Each of `forks` has two `links`: its direction, 2·feature plus 1 if upwards, and the previous
+    fork in that direction. `heads` has each direction's last fork.
+    """
 
     steps: Integers
     costs: Floats
     best: Integers
     gains: Floats
+    forks: Floats
+    links: Integers
+    heads: Integers
 
 
 class Game(NamedTuple):
@@ -120,9 +127,15 @@ def new_place(n: int) -> Place:
 @helper
 def new_walk(n: int, trees: int, depth: int) -> Walk:
     """Room for trees of this depth."""
-    size = 2 * depth + 2
-    best = np.empty((trees, 2), np.int64)
-    return Walk(np.empty((size, 2), np.int64), np.empty((size, 2)), best, np.empty((2, n)))
+    return Walk(
+        np.empty((2 * depth + 2, 2), np.int64),
+        np.empty((2 * depth + 2, 2)),
+        np.empty((trees, 2), np.int64),
+        np.empty((2, n)),
+        np.empty((trees * depth, 3)),
+        np.empty((trees * depth, 2), np.int64),
+        np.empty(2 * n, np.int64),
+    )
 
 
 @helper

@@ -3,10 +3,6 @@
 The models differ where one of the problem's goals holds. A cell is dropped only if a goal fails on
 all of it within a ball that is a little too wide. A point is accepted only if it meets a goal under
 error bounds. A cell in between that cannot be split is a *doubt*, left to exact arithmetic.
-
-Why floats may stand for a cell: each of its points in the ball is within 2⁻⁵⁰(|xᵢ| + radius) of
-the cell's floats along feature i, even if the centre x was itself rounded. The limits and the
-budget are widened by that much.
 """
 
 import numpy as np
@@ -14,24 +10,23 @@ from numpy.typing import NDArray
 
 from qcformal.core.jit import bare_helper, kernel, stopped
 from qcformal.core.points import Floats
+from qcformal.engine.imported.branching import (
+    LEFT,
+    TURNED,
+    enter,
+    make_whole,
+    split_at,
+    split_doubt,
+    start,
+)
 from qcformal.engine.imported.convex import admit_row, rows_can_hold
 from qcformal.engine.imported.layout import (
-    ABOVE,
     ACTIVE,
-    BELOW,
-    BUDGET,
     DOUBTS,
     EFFORT,
-    FEATURE,
-    FROZEN,
-    KEY,
-    L2,
-    LEAST,
     LEAST_KEY,
-    LINF,
     MAX_COLUMNS,
     MAX_DECISIONS,
-    MOST,
     MOST_KEY,
     RADIUS,
     SIZE,
@@ -39,7 +34,6 @@ from qcformal.engine.imported.layout import (
     STOP,
     TABLES,
     UNIT,
-    WHOLE,
     Game,
     Integers,
     Place,
@@ -47,7 +41,6 @@ from qcformal.engine.imported.layout import (
     Walk,
     condition_of,
     length_of,
-    narrow,
     new_game,
     new_place,
     new_walk,
@@ -66,139 +59,6 @@ UNFIT = 4
 """The numbers are too large for floats, or the search is too deep."""
 _BRANCH, _DOUBT, _LATER = 5, 6, 7
 
-# A decision is a split's KEY, BELOW and ABOVE, and then these.
-_ON, _LEFT, _SECOND = 3, 4, 5
-
-
-@bare_helper
-def _start(tables: Tables, place: Place) -> bool:
-    """Set the limits, the budget and the root cell for the centre. False if it is too large."""
-    x, root, radius = place.centre, place.root, place.numbers[RADIUS]
-    wide, blur = radius * (1 + place.numbers[UNIT]), 1e-150
-    for i in range(len(x)):
-        for row in range(4):
-            root[row, i] = tables.domain[row, i]
-        error = 2.0**-50 * (abs(x[i]) + radius) + 1e-300
-        if not error < (1.0 if tables.traits[i, WHOLE] else 1e80):
-            return False
-        reach = 0.0 if tables.traits[i, FROZEN] else wide
-        if tables.traits[i, WHOLE]:
-            place.limit[i] = reach = np.floor(reach)
-            narrow(root, i, True, x[i] + reach, x[i] + reach, 0.0)
-            narrow(root, i, False, x[i] - reach - 1, 0.0, x[i] - reach)
-        else:
-            place.limit[i] = reach + error
-            blur += error
-            if tables.traits[i, FROZEN]:
-                root[LEAST, i] = root[MOST, i] = x[i]
-    wide += blur
-    place.numbers[BUDGET] = wide * wide if tables.norm == L2 else wide
-    return True
-
-
-@bare_helper
-def _close_groups(groups: Integers, cell: Floats) -> bool:
-    """Fix what one-hot groups force. False if a group cannot have a single 1."""
-    for group in range(len(groups)):
-        ones, possible = 0, 0
-        for i in groups[group]:
-            if i >= 0:
-                ones += int(cell[LEAST, i] > 0)
-                possible += int(cell[MOST, i] > 0)
-        if ones > 1 or possible == 0:
-            return False
-        for i in groups[group]:
-            if i >= 0 and cell[LEAST, i] < cell[MOST, i] and (ones == 1 or possible == 1):
-                narrow(cell, i, ones == 1, 0.0, 0.0, 1.0)
-    return True
-
-
-@bare_helper
-def _enter(tables: Tables, place: Place, decisions: Floats, depth: int) -> float:
-    """Build the cell and propose its nearest point. Gives that point's cost, or −1 if too far."""
-    x, cell, spent = place.centre, place.cell, 0.0
-    for row in range(4):
-        for i in range(len(x)):
-            cell[row, i] = place.root[row, i]
-    for k in range(depth):
-        made = decisions[k]
-        narrow(cell, int(made[_ON]), made[_LEFT] > 0, made[KEY], made[BELOW], made[ABOVE])
-    place.counts[EFFORT] += len(x) + depth + 16
-    if not _close_groups(tables.groups, cell):
-        return -1.0
-    for i in range(len(x)):
-        place.gap[i] = gap = max(0.0, cell[LEAST, i] - x[i], x[i] - cell[MOST, i])
-        place.point[i] = min(max(x[i], cell[LEAST, i]), cell[MOST, i])
-        if gap > 0:
-            if gap > place.limit[i]:
-                return -1.0
-            if tables.norm != LINF:
-                spent += gap * gap if tables.norm == L2 else gap
-    return spent if spent <= place.numbers[BUDGET] else -1.0
-
-
-@bare_helper
-def _split(
-    decision: Floats, feature: int, left: bool, key: float, below: float, above: float
-) -> int:
-    decision[KEY], decision[BELOW], decision[ABOVE] = key, below, above
-    decision[_ON], decision[_LEFT], decision[_SECOND] = feature, int(left), 0
-    return _BRANCH
-
-
-@bare_helper
-def _split_at(tables: Tables, place: Place, decision: Floats, node: int) -> int:
-    """Branch on a tree's split, first on the side away from the proposal."""
-    feature, split = tables.nodes[node, FEATURE], tables.splits[node]
-    left = place.point[feature] > split[BELOW]
-    return _split(decision, feature, left, split[KEY], split[BELOW], split[ABOVE])
-
-
-@bare_helper
-def _make_whole(tables: Tables, place: Place, decision: Floats) -> bool:
-    """Round the proposal where it must be whole. False, with a split, if that is not enough."""
-    z, cell, chosen, furthest = place.point, place.cell, -1, 1e-9
-    for i in range(len(z)):
-        if tables.traits[i, WHOLE]:
-            whole = np.floor(z[i] + 0.5)
-            if abs(z[i] - whole) <= 1e-9:
-                z[i] = whole
-            elif abs(z[i] - whole) > furthest:
-                chosen, furthest = i, abs(z[i] - whole)
-    if chosen >= 0:
-        key = np.floor(z[chosen])
-        _split(decision, chosen, z[chosen] < place.centre[chosen], key, key, key + 1)
-        return False
-    for group in range(len(tables.groups)):
-        ones, member = 0.0, -1
-        for i in tables.groups[group]:
-            if i >= 0:
-                ones += z[i]
-                if cell[LEAST, i] < cell[MOST, i] and (member < 0 or z[i] > z[member]):
-                    member = i
-        if ones != 1:
-            _split(decision, member, False, 0.0, 0.0, 1.0)
-            return False
-    return True
-
-
-@bare_helper
-def _split_doubt(tables: Tables, place: Place, game: Game, decision: Floats) -> int:
-    """Split a doubtful cell if its rows depend on whole features alone, so that points remain."""
-    x, z, cell, chosen = place.centre, place.point, place.cell, -1
-    for i in range(len(x)):
-        if cell[LEAST, i] < cell[MOST, i]:
-            for j in range(place.counts[ACTIVE]):
-                if tables.rows[game.active[j], i] != 0:
-                    if not tables.traits[i, WHOLE]:
-                        return _DOUBT
-                    if chosen < 0 or z[i] != x[i]:
-                        chosen = i
-    if chosen < 0:
-        return _DOUBT
-    key = min(z[chosen], cell[MOST, chosen] - 1)
-    return _split(decision, chosen, z[chosen] > key, key, key, key + 1)
-
 
 @bare_helper
 def _visit(
@@ -216,8 +76,9 @@ def _visit(
             if node < 0:
                 node = split_towards(tables, place, walk, condition)
     if node >= 0:
-        return _split_at(tables, place, decision, node)
-    if not _make_whole(tables, place, decision):
+        split_at(tables, place, decision, node)
+        return _BRANCH
+    if not make_whole(tables, place, decision):
         return _BRANCH
     for k in range(length):
         decided = narrow_to_leaves(tables, place, condition_of(tables.goals, goal, k))
@@ -227,8 +88,9 @@ def _visit(
     if is_allowed(tables, place, z) and failing_position(tables, goal, 0, z, unit) < 0:
         return FOUND
     if node >= 0:
-        return _split_at(tables, place, decision, node)
-    return _split_doubt(tables, place, game, decision)
+        split_at(tables, place, decision, node)
+        return _BRANCH
+    return _BRANCH if split_doubt(tables, place, game, decision) else _DOUBT
 
 
 @bare_helper
@@ -261,7 +123,7 @@ def _admit(
             if not admit_row(tables, place, game, tables.conditions[condition, START]):
                 return position
         elif votes and condition != tables.goals[goal, 2]:
-            spent = _enter(tables, place, decisions, 0)
+            spent = enter(tables, place, decisions, 0)
             if spent < 0 or not vote_can_hold(tables, place, walk, condition, spent):
                 return position
     return -1
@@ -285,7 +147,7 @@ def _pursue(
     for _ in range(cells):
         if place.counts[EFFORT] > effort or stopped(flag):
             return BUSY
-        outcome, spent = EMPTY, _enter(tables, place, decisions, depth)
+        outcome, spent = EMPTY, enter(tables, place, decisions, depth)
         if spent >= 0:
             outcome = _visit(tables, place, walk, game, goal, spent, decisions[depth])
         if outcome == FOUND:
@@ -299,12 +161,12 @@ def _pursue(
             if place.counts[DOUBTS] == len(doubts):
                 return FULL
             _record(place, game, goal, doubts[place.counts[DOUBTS]])
-        while depth and decisions[depth - 1, _SECOND]:
+        while depth and decisions[depth - 1, TURNED]:
             depth -= 1
         if depth == 0:
             return EMPTY
-        decisions[depth - 1, _LEFT] = 1 - decisions[depth - 1, _LEFT]
-        decisions[depth - 1, _SECOND] = 1
+        decisions[depth - 1, LEFT] = 1 - decisions[depth - 1, LEFT]
+        decisions[depth - 1, TURNED] = 1
     place.counts[DOUBTS] = known
     return _LATER
 
@@ -341,7 +203,7 @@ def _decide(
 ) -> int:
     """Take the goals in turn with growing allowances, so that a hard one hides no easy one."""
     goals = tables.goals
-    if not _start(tables, place):
+    if not start(tables, place):
         return UNFIT
     if _differ_at_centre(tables, place):
         return FOUND

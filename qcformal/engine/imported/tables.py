@@ -1,19 +1,20 @@
 """Writing a problem into the search's arrays."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from fractions import Fraction
 from itertools import chain
 
 import numpy as np
 
 from qcformal.core.numbers import Number, to_float
-from qcformal.core.points import Floats
+from qcformal.core.points import Floats, Vector
 from qcformal.engine.imported import layout
 from qcformal.engine.imported.goals import Condition, Goals, contradict, goals_of, is_tree
 from qcformal.engine.imported.layout import Integers, Tables
 from qcformal.engine.problem import Problem
 from qcformal.geometry.domain import Limits
+from qcformal.models import Model
 from qcformal.models.imported import Forest, LinearClassifier
 from qcformal.models.imported.trees import Leaf, Split, winner
 
@@ -44,6 +45,7 @@ class Plan:
         self.goals: Goals = goals_of(problem)
         forests = [model for model in self.goals[:2] if isinstance(model, Forest)]
         self.cuts = _cuts(forests)
+        self._keys = {i: {cut: k for k, cut in enumerate(cuts)} for i, cuts in self.cuts.items()}
         conditions = self.goals.conditions
         self.linear = [c for c in conditions if isinstance(c.model, LinearClassifier)]
         rows = self._rows(n)
@@ -62,6 +64,23 @@ class Plan:
         self.tables = Tables(
             nodes, splits, values, roots, rows, table, goals, traits, groups, domain, norm, depth
         )
+
+    def within(self, centre: Vector, radius: Number, closed: bool) -> Tables:
+        """The tables, with the domain's keys narrowed exactly to an ℓ∞ ball."""
+        cell = self.tables.domain.copy()
+        for index in {*self.cuts, *self.whole}:
+            low, high = centre.exact[index] - radius, centre.exact[index] + radius
+            if index in self.whole:
+                least = math.ceil(low) if closed else math.floor(low) + 1
+                most = math.floor(high) if closed else math.ceil(high) - 1
+                cell[layout.LEAST, index] = max(cell[layout.LEAST, index], least)
+                cell[layout.MOST, index] = min(cell[layout.MOST, index], most)
+            else:
+                least = (bisect_left if closed else bisect_right)(self.cuts[index], (low, True))
+                most = bisect_left(self.cuts[index], (high, closed))
+            cell[layout.LEAST_KEY, index] = max(cell[layout.LEAST_KEY, index], least)
+            cell[layout.MOST_KEY, index] = min(cell[layout.MOST_KEY, index], most)
+        return self.tables._replace(domain=cell)
 
     def _domain(self, n: int) -> Floats:
         cell = np.array([np.full(n, -math.inf), np.full(n, math.inf), *self.limits.float_box])
@@ -82,7 +101,6 @@ class Plan:
         count = sum(len(forest.flat.feature) for forest in forests)
         nodes, splits = np.zeros((count, 2), dtype=np.int64), np.zeros((count, 3))
         values = np.zeros((count, width, 2), dtype=np.int64)
-        keys = {i: {cut: k for k, cut in enumerate(cuts)} for i, cuts in self.cuts.items()}
         roots: list[int] = []
         start = 0
         for forest in forests:
@@ -91,7 +109,7 @@ class Plan:
             nodes[here, layout.FEATURE], nodes[here, layout.RIGHT] = feature, right + start
             splits[here, layout.BELOW] = flat.last
             splits[here, layout.KEY] = [
-                self._key(node, keys) if isinstance(node, Split) else 0
+                self.key(node) if isinstance(node, Split) else 0
                 for node in chain.from_iterable(forest.trees)
             ]
             own = margin if forest is self.goals.anchor else 0
@@ -106,9 +124,10 @@ class Plan:
         tops = np.array(roots, dtype=np.int64)
         return nodes, splits, values, tops, _bound_subtrees(nodes, values, tops)
 
-    def _key(self, split: Split, keys: dict[int, dict[Cut, int]]) -> int:
+    def key(self, split: Split) -> int:
+        """The greatest key that goes left at a split."""
         if split.feature not in self.whole:
-            return keys[split.feature][split.threshold, not split.strict]
+            return self._keys[split.feature][split.threshold, not split.strict]
         last = math.ceil(split.threshold) - 1 if split.strict else math.floor(split.threshold)
         return max(-_BEYOND_WHOLE, min(last, _BEYOND_WHOLE))
 
@@ -166,6 +185,16 @@ class Plan:
         return any(
             contradict(conditions[start + k].atom(), conditions[last].atom()) for k in facing
         )
+
+
+def plan_for(problem: Problem) -> Plan:
+    """The problem's plan. The target keeps its latest, for single queries and other radii."""
+    hypothesis, target, ball, limits, margin = problem
+    options = (ball.metric, limits, margin)
+    kept: tuple[Model, object, Plan] | None = vars(target).get("_plan")
+    if kept is None or kept[0] is not hypothesis or kept[1] != options:
+        kept = vars(target)["_plan"] = (hypothesis, options, Plan(problem))
+    return kept[2]
 
 
 def _limits(problem: Problem) -> Limits:

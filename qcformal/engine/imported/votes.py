@@ -2,6 +2,10 @@
 
 Each tree takes its best leaf among those that meet both the cell and the ball. The sums are
 integers, so an exact tie between pure leaves is decided here.
+
+Under ℓ1 and ℓ2 that lets each tree spend the whole budget. A second bound shares it. A point that
+misses the leaf of the cell's nearest point leaves that leaf's path at one *fork*, and gains at most
+the best that lies beyond. Which forks to pay for is then a knapsack problem.
 """
 
 from qcformal.core.jit import bare_helper
@@ -25,6 +29,7 @@ from qcformal.engine.imported.layout import (
     SECOND,
     START,
     STOP,
+    UNIT,
     Place,
     Tables,
     Walk,
@@ -32,6 +37,47 @@ from qcformal.engine.imported.layout import (
 )
 
 _NONE = -(2**62)
+_COST, _GAIN, _TOTAL = 0, 1, 2
+
+
+@bare_helper
+def _can_gain(walk: Walk, forks: int, room: float, wanted: float, unit: float) -> bool:
+    """False if no moves that cost `room` in all can cross forks whose gains sum to `wanted`.
+
+    For any price μ ≥ 0 the gains are at most μ·room plus, for each feature, the most that one move
+    along it gains less μ times its cost. The price is found by bisection.
+    """
+    links, terms, heads, surplus = walk.links, walk.forks, walk.heads, walk.gains
+    heads[:] = -1
+    for k in range(forks):
+        terms[k, _TOTAL] = terms[k, _GAIN]
+        links[k, 1] = other = heads[links[k, 0]]
+        heads[links[k, 0]] = k
+        while other >= 0:
+            if terms[other, _COST] <= terms[k, _COST]:
+                terms[k, _TOTAL] += terms[other, _GAIN]
+            if terms[k, _COST] <= terms[other, _COST]:
+                terms[other, _TOTAL] += terms[k, _GAIN]
+            other = links[other, 1]
+    low, high = 0.0, wanted / (room + 1e-200)
+    for _ in range(7):
+        price = (low + high) / 2
+        surplus[:] = 0.0
+        for k in range(forks):
+            feature, net = links[k, 0] >> 1, terms[k, _TOTAL] - price * terms[k, _COST]
+            if net > surplus[0, feature]:
+                surplus[0, feature], surplus[1, feature] = net, terms[k, _COST]
+        bound, used = price * room, 0.0
+        for feature in range(surplus.shape[1]):
+            bound += surplus[0, feature]
+            used += surplus[1, feature]
+        if bound * (1 + unit) < wanted:
+            return False
+        if used > room:
+            low = price
+        else:
+            high = price
+    return True
 
 
 @bare_helper
@@ -40,27 +86,27 @@ def vote_can_hold(tables: Tables, place: Place, walk: Walk, condition: int, spen
 
     Otherwise `walk.best` has each tree's best leaf and its value.
     """
-    nodes, splits, values, conditions = (
-        tables.nodes,
-        tables.splits,
-        tables.values,
-        tables.conditions,
-    )
+    nodes, splits, values = tables.nodes, tables.splits, tables.values
     x, cell, gap, steps, costs = place.centre, place.cell, place.gap, walk.steps, walk.costs
-    first, second = conditions[condition, FIRST], conditions[condition, SECOND]
-    budget, total, visits = place.numbers[BUDGET], 0, 0
-    for tree in range(conditions[condition, START], conditions[condition, STOP]):
-        best, best_leaf, node, cost, height = _NONE, -1, tables.roots[tree], spent, 0
+    first, second = tables.conditions[condition, FIRST], tables.conditions[condition, SECOND]
+    start, stop = tables.conditions[condition, START], tables.conditions[condition, STOP]
+    budget, shared = place.numbers[BUDGET], tables.norm != LINF and stop - start > 1
+    total, total_near, forks, visits = 0, 0, 0, 0
+    for tree in range(start, stop):
+        node, cost, height, on_path = tables.roots[tree], spent, 0, -1
+        near, bar, best, best_leaf = _NONE, _NONE, _NONE, -1
         while True:
             # Go down on the centre's side, which is free, and leave the other side for later.
             while node >= 0:
                 visits += 1
                 value = values[node, first, CEILING] - values[node, second, FLOOR]
-                if value <= best:
+                if value <= bar:
                     break
                 feature = nodes[node, FEATURE]
                 if feature < 0:
-                    best, best_leaf = value, node
+                    bar = value
+                    if value > best:
+                        best, best_leaf = value, node
                     break
                 if cell[MOST_KEY, feature] <= splits[node, KEY]:
                     node += 1
@@ -68,7 +114,8 @@ def vote_can_hold(tables: Tables, place: Place, walk: Walk, condition: int, spen
                 if cell[LEAST_KEY, feature] > splits[node, KEY]:
                     node = nodes[node, RIGHT]
                     continue
-                if x[feature] <= splits[node, BELOW]:
+                left = x[feature] <= splits[node, BELOW]
+                if left:
                     far, move, node = nodes[node, RIGHT], splits[node, ABOVE] - x[feature], node + 1
                 else:
                     far, move, node = node + 1, x[feature] - splits[node, BELOW], nodes[node, RIGHT]
@@ -79,21 +126,32 @@ def vote_can_hold(tables: Tables, place: Place, walk: Walk, condition: int, spen
                         further += (move - before) * (move + before if tables.norm == L2 else 1.0)
                     if further <= budget:
                         # The entry under the far side puts the gap back once that side is done.
-                        steps[height, 0], steps[height, 1], costs[height, 0] = -1, feature, before
+                        steps[height, 0], steps[height, 1] = -1 - int(left), feature
+                        costs[height, 0], costs[height, 1] = before, further
                         steps[height + 1, 0], steps[height + 1, 1] = far, feature
                         costs[height + 1, 0], costs[height + 1, 1] = move, further
                         height += 2
+            if on_path < 0:
+                near, on_path = bar, height
             if height == 0:
                 break
             height -= 1
-            node = steps[height, 0]
-            gap[steps[height, 1]] = costs[height, 0]
-            if node >= 0:
-                cost = costs[height, 1]
+            node, feature, cost = steps[height, 0], steps[height, 1], costs[height, 1]
+            gap[feature] = costs[height, 0]
+            if shared and height == on_path - 2:  # A fork on the nearest leaf's path is done.
+                if bar > near:
+                    walk.links[forks, 0] = 2 * feature - 1 - node
+                    walk.forks[forks, _COST], walk.forks[forks, _GAIN] = cost - spent, bar - near
+                    forks += 1
+                bar, on_path = near, height
         walk.best[tree, 0], walk.best[tree, 1] = best_leaf, best
         total += best
-    place.counts[EFFORT] += visits
-    return bool(total >= conditions[condition, NEED])
+        total_near += near
+    place.counts[EFFORT] += visits + 4 * forks
+    need = tables.conditions[condition, NEED]
+    if shared and total_near < need <= total:
+        return _can_gain(walk, forks, budget - spent, need - total_near, place.numbers[UNIT])
+    return bool(total >= need)
 
 
 @bare_helper
@@ -128,7 +186,7 @@ def split_towards(tables: Tables, place: Place, walk: Walk, condition: int) -> i
         gain = float(walk.best[tree, 1] - value)
         if gain > 0:
             feature = nodes[fork, FEATURE]
-            # Row 0 sums the feature's gains, and row 1 holds its split with the greatest single gain.
+            # Row 0 sums the feature's gains, and row 1 holds a split that dominated the sum.
             if gain >= gains[0, feature]:
                 gains[1, feature] = fork
             gains[0, feature] += gain
