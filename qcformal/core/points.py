@@ -281,7 +281,11 @@ def _rows(points: object, name: str) -> list[Any]:
 
 
 def read_rows(points: object, n: int, *, on_cube: bool, name: str = "points") -> Rows:
-    """A user's points: a matrix, a data frame, or any sequence of points."""
-    if hasattr(points, "__array__"):
+    """A user's points: a matrix, dense or sparse, a data frame, or any sequence of points."""
+    if hasattr(points, "toarray"):
+        points = points.toarray()
+    elif hasattr(points, "__array__"):
+        if isinstance(points, np.ndarray) and np.any(getattr(points, "mask", False)):
+            raise InvalidValue(f"{name} has masked entries; fill them in or drop their rows")
         points = np.asarray(points)
     return CubeRows(points, n, name) if on_cube else RealRows(points, n, name)

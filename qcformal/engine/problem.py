@@ -74,12 +74,24 @@ class Problem(NamedTuple):
 
     def read_centres(self, points: object) -> Rows:
         """A user's centres, copied and checked."""
+        if (columns := getattr(points, "columns", None)) is not None:
+            self._check_columns(list(columns))
         rows = read_rows(points, self.n, on_cube=self.ball.on_cube)
         if self.limits is not None:
             for index in self._suspects(rows, self.limits):
                 if reason := self.limits.violation(rows[index], rows[index]):
                     raise InvalidValue(f"points[{index}] lies outside the domain: {reason}")
         return rows
+
+    def _check_columns(self, columns: list[object]) -> None:
+        """Refuse a data frame that has a feature of the models in another place."""
+        names = self.target.feature_names or self.hypothesis.feature_names or ()
+        for index, (column, name) in enumerate(zip(columns, names, strict=False)):
+            if column != name and column in names:
+                raise InvalidValue(
+                    f"column {index} of points is {column!r}, but feature {index} of the models is "
+                    f"{name!r}; put the columns in the models' order"
+                )
 
     def _suspects(self, rows: Rows, limits: Limits) -> list[int]:
         """The rows that a vectorised pass cannot show to lie within the limits."""
