@@ -3,12 +3,14 @@
 Over a ball of radius ρ, a score moves by at most its reach ρ‖w‖*, in the dual norm. If neither
 score can reach 0, the labels at the centre decide. If one crosses 0 inside the ball, the models
 disagree there unless they are the same halfspace, because a ball is convex. Floats settle these
-cases under an error bound. Ties, and margins, go to the exact geometry of `wedge`.
+cases under an error bound. With a margin, they also show when the scores stay too close together
+for the models to differ by it. What is left goes to the exact geometry of `wedge`.
 """
 
 import math
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +28,17 @@ from qcformal.models.linear import UNDERFLOW, scaled_float
 _SIGNS = (1, -1)  # The direction in which the hypothesis says 1, and the other.
 
 
+def _ascent(weights: Floats, norm: float, metric: str) -> tuple[Floats, float]:
+    """The steepest direction for weights of this ℓ2 norm, and its length in the metric."""
+    if metric == "l2":
+        return weights, norm or 1.0
+    if metric == "linf":
+        return np.sign(weights), 1.0
+    axis, largest = np.zeros(len(weights)), np.abs(weights).argmax()
+    axis[largest] = math.copysign(1, weights[largest])
+    return axis, 1.0
+
+
 class _Score:
     """One model's scaled score in floats.
 
@@ -38,13 +51,7 @@ class _Score:
         self.weights, self.bias, self.exponent, norm, unit = model.rounded
         if not norm and not model.bias and label_only:  # A constant, whose score is a tie.
             self.bias = -1.0 if model.strict else 1.0
-        self.ascent, self.length = self.weights, norm or 1.0
-        if ball.metric == "linf":
-            self.ascent, self.length = np.sign(self.weights), 1.0
-        elif ball.metric == "l1":
-            self.ascent, self.length = np.zeros(model.n), 1.0
-            largest = np.abs(self.weights).argmax()
-            self.ascent[largest] = math.copysign(1, self.weights[largest])
+        self.ascent, self.length = _ascent(self.weights, norm, ball.metric)
         self.rate = float(self.weights.dot(self.ascent))
         self.reach = ball.float_radius * self.rate / self.length
         self.slope = unit * norm
@@ -88,9 +95,43 @@ class Halfspaces(Procedure):
                         ascent = c.ascent
                     if step:
                         return _moved(centre, ascent * math.copysign(step, -alpha))
-            elif not self.problem.margin:
+            elif not self.problem.margin or clear_c > self._margin * (1 + self._unit):
                 return centre
+        if self.problem.margin and self._alike(alpha, beta, error_h, error_c):
+            return None
         return self._by_wedge(centre, (alpha, beta, error_h, error_c))
+
+    @cached_property
+    def _difference(self) -> tuple[float, float, float]:
+        """The λ ≥ 0 that brings λ·h nearest to c, and what h and c gain where λ·h − c peaks."""
+        h, c = self._h.weights, self._c.weights
+        factor = max(float(h.dot(c)), 0.0) / (float(h.dot(h)) or 1.0)
+        apart = factor * h - c
+        apart /= np.abs(apart).max() or 1.0  # Its norm must not underflow.
+        ascent, length = _ascent(apart, math.sqrt(apart.dot(apart)), self.problem.ball.metric)
+        gain_h, gain_c = (self._radius * float(w.dot(ascent)) / length for w in (h, c))
+        return factor, gain_h, gain_c
+
+    def _alike(self, alpha: Any, beta: Any, error_h: Any, error_c: Any) -> Any:
+        """Whether |λ·h − c| < margin on the whole ball. Where the labels differ, it is ≥ |c|."""
+        factor, gain_h, gain_c = self._difference
+        reach, error = factor * gain_h - gain_c, 4 * (factor * error_h + error_c)
+        return abs(factor * alpha - beta) + reach + error < self._margin * (1 - self._unit)
+
+    def _parted(
+        self, alpha: Floats, beta: Floats, error_h: Floats, error_c: Floats
+    ) -> NDArray[np.bool_]:
+        """Rows where h > 0 and c < −margin somewhere on two chords of the ball: from the peak of
+        λ·h − c to that of h, and to that of −c. Each is tried where h is barely positive."""
+        (h, c), (_, gain_h, gain_c) = (self._h, self._c), self._difference
+        along_h, along_c = (self._radius * rate for rate in self._cross_rates)
+        found = np.zeros(len(alpha), dtype=bool)
+        for end_h, end_c in (h.reach, along_h / h.length), (-along_c / c.length, -c.reach):
+            share = ((8 * error_h - alpha - gain_h) / (end_h - gain_h)).clip(0, 1)
+            positive = alpha + gain_h + share * (end_h - gain_h) > 4 * error_h
+            score = beta + gain_c + share * (end_c - gain_c)
+            found |= positive & (score < -self._margin - 4 * error_c)
+        return found
 
     @cached_property
     def _cross_rates(self) -> tuple[float, float]:
@@ -131,6 +172,9 @@ class Halfspaces(Procedure):
             crosses = np.abs(alpha) + error_h < h.reach
             if self.problem.margin:  # If h crosses while c stays decisive, one side differs.
                 found |= crosses & (clear_c > c.reach + self._margin)
+                for sign in _SIGNS:
+                    found |= self._parted(sign * alpha, sign * beta, error_h, error_c)
+                codes[self._alike(alpha, beta, error_h, error_c)] = AGREE
             else:
                 found |= crosses | (np.abs(beta) + error_c < c.reach)
             codes[found] = DISAGREE

@@ -1,6 +1,7 @@
 """A linear model's weights as integers: coarse ones that fit a machine word, and exact ones."""
 
 import math
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,13 @@ from qcformal.models import LTF, Conjunction, Linear, Model
 BITS = 32
 """No coarse weight exceeds 2^BITS, and the largest is at least half that."""
 
+_MAX_LEVELS = 2**11  # As many as the noise of float32 lets one tell apart.
 _INDEX_BITS = MAX_DIMENSION.bit_length()
 _INDEX_MASK = np.int64((1 << _INDEX_BITS) - 1)
 
 
 class Grid(NamedTuple):
-    """Integers with |units·z − (numerator / denominator)·(w·z)| ≤ error on the whole cube.
+    """Integers with |units·z − (numerator / denominator)·(w·z)| < error on the whole cube, or 0.
 
     Every unit is a multiple of `step`, and `order` lists the variables by falling |unit|.
     """
@@ -37,11 +39,10 @@ class Grid(NamedTuple):
         """A bound that sign·(units·z) reaches wherever the model says 1 (sign = 1) or 0 (sign = −1)
         by the margin. Reaching `2 * error` more than that is enough for the model to say so."""
         level = margin - sign * self.bias
-        whole, rest = divmod(
-            level.numerator * self.numerator, level.denominator * self.denominator * self.step
-        )
+        top, bottom = level.numerator * self.numerator, level.denominator * self.denominator
         if self.error:
-            return whole - self.error + 1
+            return ((top // bottom - self.error) // self.step + 1) * self.step
+        whole, rest = divmod(top, bottom * self.step)
         strict = not margin and self.strict == (sign == 1)
         return (whole + 1 if rest or strict else whole) * self.step
 
@@ -81,8 +82,8 @@ def _coarse(model: Linear) -> Grid:
         power, step = power + model.rounded.exponent, 0
     # Each weight moves by a little over 1/2 at most; 2 more covers the rounding of the bound.
     error = 0 if step else model.n // 2 + 3
-    ratio = (1 << power, 1) if power >= 0 else (1, 1 << -power)
-    return Grid(units, order, *ratio, step or 1, error, model.bias, model.strict)
+    up, down = (1 << power, 1) if power >= 0 else (1, 1 << -power)
+    return Grid(units, order, up, down, step or 1, error, model.bias, model.strict)
 
 
 @kernel("UniTuple(int64, 2)(float64[::1], int64[::1], int64[::1])", bare=True)
@@ -106,6 +107,34 @@ def _round(weights: Any, units: Any, keys: Any) -> tuple[int, int]:
         elif not rounded and (step == 0 or unit % step):
             step = math.gcd(step, unit)
     return power, 0 if rounded else max(step, 1)
+
+
+def lattice_grid(model: Linear) -> Grid | None:
+    """For weights that are nearly, but not quite, multiples of one number: those multiples.
+
+    Dequantised weights are like this. Their sums leave gaps, which a finer grid cannot see.
+    """
+    if not model.rounded.norm:
+        return None
+    ratios = model.rounded.weights / np.abs(model.rounded.weights).max()
+    levels = 1
+    while (misses := np.abs(ratios * levels - np.rint(ratios * levels))).max() > levels * 2.0**-22:
+        worst = Fraction(float(ratios[misses.argmax()]) * levels)
+        factor = worst.limit_denominator(_MAX_LEVELS // levels).denominator
+        if factor == 1:
+            return None
+        levels *= factor
+    multiples = np.rint(ratios * levels).astype(np.int64)
+    weights, scale = model.integers
+    largest, shift = max(map(abs, weights)), BITS - levels.bit_length()
+    pairs = zip(weights, multiples.tolist(), strict=True)
+    drift = sum(abs(weight * levels - multiple * largest) for weight, multiple in pairs)
+    if not 0 < 2 * drift < largest:
+        return None
+    order = (-np.abs(multiples)).argsort(kind="stable")
+    numerator, error = scale * levels << shift, (drift << shift) // largest + 1
+    units = multiples << shift
+    return Grid(units, order, numerator, largest, 1 << shift, error, model.bias, model.strict)
 
 
 def exact_grid(model: Linear) -> Grid:

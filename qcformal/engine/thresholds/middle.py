@@ -16,7 +16,7 @@ from qcformal.core.jit import kernel, stopped
 from qcformal.geometry.balls import Hamming
 
 _MAX_SETS = 2**23
-_MAX_WIDE_SETS = 2**19  # For sums beyond int64, which are held as Python's integers.
+_MAX_WIDE_SETS = 2**20  # For sums beyond int64, which are held as Python's integers.
 
 
 class _Sets(NamedTuple):
@@ -38,13 +38,17 @@ class _Sets(NamedTuple):
 
     def by_a(self) -> NDArray[np.int64]:
         """Positions by rising Σa. Ties go by position, so that the order is the same anywhere."""
-        if self.a.dtype != object:
-            spare = len(self.a).bit_length()
-            common = int(np.bitwise_or.reduce(self.a))
-            keys = self.a >> max((common & -common).bit_length() - 1, 0)
-            if int(np.abs(keys).max()).bit_length() + spare < 63:  # Sorting beats argsort.
-                order: NDArray[np.int64] = np.sort((keys << spare) | np.arange(len(keys)))
-                return order & ((1 << spare) - 1)
+        if self.a.dtype == object:  # Sorting objects holds the GIL, so leave it little to do.
+            shift = max(0, max(self.a.max(), -self.a.min()).bit_length() - 62)
+            rough = (self.a >> shift).astype(np.int64).argsort(kind="stable")
+            exact: NDArray[np.int64] = rough[self.a[rough].argsort(kind="stable")]
+            return exact
+        spare = len(self.a).bit_length()
+        common = int(np.bitwise_or.reduce(self.a))
+        keys = self.a >> max((common & -common).bit_length() - 1, 0)
+        if int(np.abs(keys).max()).bit_length() + spare < 63:  # Sorting beats argsort.
+            order: NDArray[np.int64] = np.sort((keys << spare) | np.arange(len(keys)))
+            return order & ((1 << spare) - 1)
         return self.a.argsort(kind="stable")
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from qcformal.core.deadline import Deadline, run_stoppable
 from qcformal.core.numbers import Number
 from qcformal.core.points import mask_of
-from qcformal.engine.procedure import AGREE, OPEN
+from qcformal.engine.procedure import AGREE, DISAGREE, OPEN
 from qcformal.engine.thresholds import search
 from qcformal.engine.thresholds.grid import BITS, Grid
 from qcformal.engine.thresholds.middle import Middle, sweep
@@ -21,7 +21,8 @@ T = TypeVar("T")
 QUICK = 2**14
 """Steps of depth-first search that a centre gets before stronger means are weighed."""
 
-_TOPS_CELLS = 2**20
+_TOPS_CELLS = 2**18
+_LONG_DIMENSION = 4096  # Beyond it, even the steps before the search are slow interpreted.
 _RUNNING = np.zeros(1, dtype=np.uint8)
 _STEP_SECONDS = 1e-6  # Interpreted.
 
@@ -51,7 +52,7 @@ class Pair:
         self.width = 8 * ((n + 63) >> 6)
         self.cost = 1e-4 + 1e-6 * n
         """Roughly the seconds that one centre takes interpreted."""
-        depth = max(1, min(radius, _TOPS_CELLS // n))
+        depth = max(1, min(radius, _TOPS_CELLS // (8 * n if wide else n)))
         self._row, self._tops = n + 8, 2 * (n + 1) * (depth + 1)
         needs = [h.need(1, 0), c.need(-1, margin), h.need(-1, 0), c.need(1, margin)]
         doubts = [2 * h.error, 2 * c.error]
@@ -107,27 +108,23 @@ class Pair:
         decide(data, start, stop, sides, table, work, tops, out, budget, flag)
         return out
 
-    def attempt(self, data: bytes, sides: int, deadline: Deadline) -> tuple[int, int]:
-        """A quick search at one centre: its code, and the flips if it found a solution."""
-        out = self.run(self.form(self.cost, deadline), data, 0, 1, sides)
-        return out.pop(), int.from_bytes(out, "little")
+    def attempt(self, data: bytes, side: int, budget: int, deadline: Deadline) -> tuple[int, int]:
+        """Search one direction for about `budget` steps: the code, and the flips of a solution.
 
-    def solve(self, data: bytes, side: int, deadline: Deadline) -> int | None:
-        """The flips of a solution in one direction, or `None`, however long that takes."""
-        budget = 1024
-        while True:
-            deadline.check()
-            decide = self.form(self.cost + budget * _STEP_SECONDS, deadline)
-            out, rest = self._search(decide, data, side, budget, deadline)
-            code = out.pop()
-            if code != OPEN:
-                return None if code == AGREE else int.from_bytes(out, "little")
+        The same budget gives the same solution, compiled or not.
+        """
+        deadline.check()
+        decide = self.form(self.cost + budget * _STEP_SECONDS, deadline)
+        out, rest = self._search(decide, data, side, budget, deadline)
+        code = out.pop()
+        if code == OPEN:
             middle = Middle(*rest[1:], self.radius)
             if middle.fits and middle.sets <= 64 * budget:
                 found = self._meet(middle, deadline)
-                return None if found is None else mask_of([rest[0][j] for j in found])
-            # The same budgets in the same order, compiled or not, give the same solution.
-            budget = min(8 * budget, 2**62)
+                if found is None:
+                    return AGREE, 0
+                return DISAGREE, mask_of([rest[0][j] for j in found])
+        return code, int.from_bytes(out, "little")
 
     def _search(
         self, decide: Callable[..., int], data: bytes, side: int, budget: int, deadline: Deadline
@@ -141,10 +138,12 @@ class Pair:
                 return out, None
             work = self._space(compiled)[0]
             rows = search.KEPT, search.KEPT_A, search.KEPT_B
-            columns = [list(map(int, work[row][: work[search.LEFT][0]])) for row in rows]
+            columns = [work[row][: work[search.LEFT][0]] for row in rows]
+            columns = [column.tolist() for column in columns] if compiled else columns
             return out, (*columns, int(work[search.REST_A][0]), int(work[search.REST_B][0]))
 
-        return _guarded(job, budget > (2**22 if compiled else QUICK), deadline)  # type: ignore[no-any-return]
+        long = budget > 2**22 if compiled else budget > QUICK or self.n > _LONG_DIMENSION
+        return _guarded(job, long, deadline)  # type: ignore[no-any-return]
 
     def _meet(self, middle: Middle, deadline: Deadline) -> list[int] | None:
         run = sweep.python if middle.wide else sweep.pick(middle.sets * _STEP_SECONDS, deadline)

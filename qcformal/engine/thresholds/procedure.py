@@ -3,6 +3,9 @@
 The coarse question is relaxed by its rounding error, so if it has no solution, neither has the
 true one. A solution that clears the error is a true one. Any other is evaluated exactly, and if it
 fails, the search is repeated on the exact weights.
+
+A hard centre gets growing budgets. The two directions take turns, with each other and with
+`sliver`, so that a proof that is out of reach does not hide a counterexample that is not.
 """
 
 from functools import cached_property
@@ -14,11 +17,15 @@ from qcformal.core.deadline import Deadline
 from qcformal.core.points import CubeRows
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import AGREE, DISAGREE, OPEN, Procedure
-from qcformal.engine.thresholds.grid import as_linear, coarse_grid, exact_grid
+from qcformal.engine.thresholds.grid import Grid, as_linear, coarse_grid, exact_grid, lattice_grid
 from qcformal.engine.thresholds.pair import Pair
 from qcformal.engine.thresholds.search import DOUBTFUL, NEEDS, SETTINGS, decide
+from qcformal.engine.thresholds.sliver import Sliver
+from qcformal.geometry.balls import Hamming
 
 _SIDES = (1, 2)
+_FIRST_BUDGET = 1024
+_FEW_SETS = 2**18  # Up to here, meeting in the middle is quick enough by itself.
 
 
 class Thresholds(Procedure):
@@ -36,8 +43,28 @@ class Thresholds(Procedure):
         return Pair(*self._grids, self._radius, self.problem.margin, wide=False, tight=True)
 
     @cached_property
-    def _exact(self) -> Pair:
+    def _relaxations(self) -> list[Pair]:
+        """The pairs in machine words, from the loosest."""
+        h, c = (lattice_grid(as_linear(model)) for model in self.problem[:2])
+        if h is None and c is None:
+            return [self._coarse]
+        grids = h or self._grids[0], c or self._grids[1]
+        return [Pair(*grids, self._radius, self.problem.margin, wide=False), self._coarse]
+
+    @cached_property
+    def _exact_grids(self) -> tuple[Grid, Grid]:
         h, c = (exact_grid(as_linear(model)) for model in self.problem[:2])
+        return h, c
+
+    @cached_property
+    def _sliver(self) -> Sliver | None:
+        if Hamming((self._radius + 1) // 2).volume(self.problem.n, cap=_FEW_SETS) <= _FEW_SETS:
+            return None
+        return Sliver(*self._exact_grids, self._radius, self.problem.margin)
+
+    @cached_property
+    def _exact(self) -> Pair:
+        h, c = self._exact_grids
         pair = Pair(h, c, self._radius, self.problem.margin, wide=True)
         if h.units == c.units:  # With the same weights, a direction may be empty at every centre.
             needs = pair.lists[SETTINGS][NEEDS:]
@@ -55,33 +82,61 @@ class Thresholds(Procedure):
             return None
         if code == DISAGREE:
             return centre ^ int.from_bytes(out, "little")
-        for side in _SIDES:
-            if (
-                self._sides & side
-                and (flips := self._hard(centre, data, side, deadline)) is not None
-            ):
-                return centre ^ flips
+        return self._hard(centre, data, deadline)
+
+    def _hard(self, centre: int, data: bytes, deadline: Deadline) -> int | None:
+        """Decide a centre that the quick search left open or in doubt."""
+        ladders = {side: list(self._relaxations) for side in _SIDES if self._sides & side}
+        budget = _FIRST_BUDGET
+        if len(self._relaxations) > 1:  # The lattice is blind to ties that the finer grid settles.
+            for side in list(ladders):
+                if self._coarse.attempt(data, side, budget, deadline)[0] == AGREE:
+                    del ladders[side]
+        while ladders:
+            for side in list(ladders):
+                code, flips = self._advance(centre, data, side, ladders[side], budget, deadline)
+                if code == AGREE:
+                    del ladders[side]
+                elif code != OPEN:
+                    return centre ^ flips
+            if ladders and budget > _FIRST_BUDGET and self._sliver is not None:
+                for side in ladders:
+                    for flips in self._sliver.proposals(centre, side, budget >> 7, deadline):
+                        if self._differ(centre ^ flips, side):
+                            return centre ^ flips
+            budget = min(8 * budget, 2**61)
         return None
 
-    def _hard(self, centre: int, data: bytes, side: int, deadline: Deadline) -> int | None:
-        """The flips of a counterexample in one direction, if there is one."""
-        if not any(grid.error for grid in self._grids):
-            return self._coarse.solve(data, side, deadline)
-        code, found = self._coarse.attempt(data, side, deadline)
-        if code == AGREE:
-            return None
-        flips: int | None = found
-        if code == OPEN:
-            # Rounding may be all that keeps the bounds from closing.
-            deadline.check()
-            code, found = self._exact.attempt(data, side, deadline)
-            if code != OPEN:
-                return None if code == AGREE else found
-            flips = self._coarse.solve(data, side, deadline)
-        if flips is None or self._differ(centre ^ flips, side):
-            return flips
-        code, flips = self._tight.attempt(data, side, deadline)
-        return flips if code == DISAGREE else self._exact.solve(data, side, deadline)
+    def _advance(
+        self,
+        centre: int,
+        data: bytes,
+        side: int,
+        pairs: list[Pair],
+        budget: int,
+        deadline: Deadline,
+    ) -> tuple[int, int]:
+        """Spend a budget on one direction. A pair that gives a false solution leaves `pairs`."""
+        while pairs:
+            code, flips = pairs[0].attempt(data, side, budget, deadline)
+            if code == OPEN and self._worth_exact(budget):
+                break
+            if code in (AGREE, OPEN) or self._differ(centre ^ flips, side):
+                return code, flips
+            del pairs[0]
+        if not pairs:
+            code, flips = self._tight.attempt(data, side, budget, deadline)
+            if code == DISAGREE:
+                return code, flips
+        # An interpreted step costs as much as many compiled ones.
+        return self._exact.attempt(data, side, max(budget >> 6, _FIRST_BUDGET), deadline)
+
+    def _worth_exact(self, budget: int) -> bool:
+        """Whether to try exact integers now. Rounded weights, or in a large ball rounded
+        multipliers, may be all that keeps the bounds from closing."""
+        if any(grid.error for grid in self._grids):
+            return budget == _FIRST_BUDGET
+        return budget == 64 * _FIRST_BUDGET and self._sliver is not None
 
     def _differ(self, point: int, side: int) -> bool:
         h, c, _, _, margin = self.problem

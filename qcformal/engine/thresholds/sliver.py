@@ -1,0 +1,160 @@
+"""Look for a point between two nearly parallel boundaries, where a large ball has many.
+
+Write b = d − λ·a with d orthogonal to a. A solution needs a large Σd, and Σa only just above its
+bound. The linear relaxation gives a set with the first property. Some of its places are then opened
+to other items, and the choices are merged pairwise, keeping the sums nearest their goal, so that
+each round of merging fixes more digits of Σa.
+
+This only proposes points: the caller checks them, and finding none proves nothing.
+"""
+
+import random
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import compress
+from operator import mul
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcformal.core.deadline import Deadline
+from qcformal.core.numbers import Number, to_float
+from qcformal.core.points import Floats, bit_array, mask_of, pack
+from qcformal.engine.thresholds.grid import Grid
+
+_BITS = 54  # Of a gain, so that sums over all places fit in int64.
+_POOL = 256
+_MAX_SUMS = 2**18
+_PROPOSALS = 16
+
+
+class _Choices(NamedTuple):
+    """What each choice adds to Σa and Σd. It is a list of items, or a choice from each part."""
+
+    a: NDArray[np.int64]
+    d: Floats
+    items: list[list[int]]
+    parts: tuple[tuple[Any, NDArray[np.intp]], ...] = ()
+
+    def members(self, index: int) -> list[int]:
+        if not self.parts:
+            return self.items[index]
+        return [item for part, picks in self.parts for item in part.members(picks[index])]
+
+
+class Sliver:
+    """For two exact grids. The one with the smaller integers gives a."""
+
+    def __init__(self, h: Grid, c: Grid, radius: int, margin: Number) -> None:
+        self._radius = radius
+        self._swapped = max(map(abs, c.units)) < max(map(abs, h.units))
+        self._needs = (h.need(1, 0), c.need(-1, margin)), (h.need(-1, 0), c.need(1, margin))
+        self._units = u, v = (c.units, h.units) if self._swapped else (h.units, c.units)
+        self._square, self._product = sum(map(mul, u, u)), sum(map(mul, u, v))
+        self._shift = max(0, max(map(abs, u)).bit_length() - _BITS)
+        self._a = np.array([(2 * x + (1 << self._shift)) >> (self._shift + 1) for x in u])
+        apart = [self._product * x - self._square * y for x, y in zip(u, v, strict=True)]
+        self._scale = max(map(abs, apart)) or 1
+        self._d = np.array([x / self._scale for x in apart])
+        # What a unit of a costs in d. The cap keeps products finite.
+        self._price = min(to_float(Fraction(self._product << self._shift, self._scale)), 1e100)
+        generator = random.Random(0)
+        self._jitter = np.array([1e-6 * (generator.random() - 0.5) for _ in u])
+
+    def proposals(self, centre: int, side: int, size: int, deadline: Deadline) -> Iterator[int]:
+        """Sets of at most ρ flips that may be solutions, from lists of up to `size` sums."""
+        if self._product <= 0:
+            return
+        bits = bit_array(centre, len(self._a))
+        sign = 1 if (side == 1) != self._swapped else -1
+        need_a, need_b = self._needs[side - 1][:: -1 if self._swapped else 1]
+        need_a -= sign * sum(compress(self._units[0], bits.tobytes()))
+        need_b += sign * sum(compress(self._units[1], bits.tobytes()))
+        need_d = to_float(Fraction(self._product * need_a + self._square * need_b, self._scale))
+        need_d, goal = max(need_d, -1e200), -(-need_a >> self._shift)
+        turn = sign * (1 - 2 * bits.astype(np.int64))
+        a, d = turn * self._a, turn * self._d
+        if d[self._best(d)].sum() < need_d or abs(goal) > len(a) << _BITS:
+            return
+        key = self._relaxed(a, d, goal)
+        base = self._best(key)
+        goal += (4 if self._shift else 0) - sum(a[base].tolist())  # 4 allows for rounding.
+        places = self._places(a, d, key, base, size)
+        if len(places) < 2 or abs(goal) > len(places) << _BITS:
+            return
+        merged = _merged(places, goal, min(size, _MAX_SUMS), deadline, last=True)
+        over = merged.a - goal
+        slack = np.where(over < 0, -np.inf, d[base].sum() - need_d + merged.d - self._price * over)
+        for _ in range(_PROPOSALS):
+            if slack[index := int(slack.argmax())] < -1e-9:
+                return
+            slack[index] = -np.inf
+            yield pack(base) ^ mask_of(merged.members(index))
+
+    def _best(self, key: Floats) -> NDArray[np.bool_]:
+        """At most ρ items, with the largest positive keys."""
+        rank = len(key) - self._radius - 1
+        best: NDArray[np.bool_] = key > (max(np.partition(key, rank)[rank], 0) if rank >= 0 else 0)
+        return best
+
+    def _relaxed(self, a: NDArray[np.int64], d: Floats, goal: int) -> Floats:
+        """Keys d + μ·a whose best items bring Σa to about the goal."""
+        largest = int(np.abs(a).max())
+        gains, d = a / largest, d + self._jitter
+        low, high = -1.0, 1.0
+        for _ in range(36):
+            middle = (low + high) / 2
+            key: Floats = (1 - abs(middle)) * d + middle * gains
+            gap = gains[self._best(key)].sum() - goal / largest
+            if abs(gap) < 0.5:
+                break
+            low, high = (middle, high) if gap < 0 else (low, middle)
+        return key
+
+    def _places(
+        self, a: NDArray[np.int64], d: Floats, key: Floats, base: NDArray[np.bool_], size: int
+    ) -> list[_Choices]:
+        """Each place is free or holds an item of the base, and has its own items to put there."""
+        order = key.argsort(kind="stable")
+        inside, outside = order[base[order]].tolist(), order[~base[order]][::-1].tolist()
+        count = min(self._radius, 16 if size < 2**12 and len(a) > 128 else 64)
+        free = min(self._radius - len(inside), max(count // 2, count - len(inside)), len(outside))
+        holders = [[item] for item in inside[: count - free]] + [[] for _ in range(free)]
+        outside = outside[: len(holders) * min(_POOL, size // 4)]
+        generator = random.Random(size)
+        generator.shuffle(holders)
+        generator.shuffle(outside)
+        places = []
+        for index, held in enumerate(holders):
+            pool = outside[index :: len(holders)]
+            items = [[*held, item] for item in pool] + [held]
+            gains_a, gains_d = (np.append(g[pool], 0) - g[held].sum() for g in (a, d))
+            if held:
+                items.append([])
+                gains_a, gains_d = np.append(gains_a, 0), np.append(gains_d, 0)
+            places.append(_Choices(gains_a, gains_d, items))
+        return places
+
+
+def _merged(
+    places: list[_Choices], goal: int, size: int, deadline: Deadline, *, last: bool = False
+) -> _Choices:
+    """About `size` joint choices with Σa near the goal. The last merge aims just above it."""
+    if len(places) == 1:
+        return places[0]
+    half = len(places) // 2
+    left = _merged(places[:half], goal // 2, size, deadline)
+    typical = int(np.sort(left.a)[len(left.a) // 2]) if len(left.a) >= size else goal // 2
+    right = _merged(places[half:], goal - typical, size, deadline)
+    deadline.check()
+    order = right.a.argsort(kind="stable")
+    width = min(len(order), max(2, 2 * size // len(left.a)))
+    starts = np.searchsorted(right.a[order], goal - left.a) - (0 if last else width // 2)
+    j = order[(starts.clip(0, len(order) - width)[:, None] + np.arange(width)).reshape(-1)]
+    i = np.repeat(np.arange(len(left.a)), width)
+    if len(i) > size and not last:
+        gaps = np.abs(left.a[i] + right.a[j] - goal)
+        kept = np.flatnonzero(gaps <= np.partition(gaps, size - 1)[size - 1])[:size]
+        i, j = i[kept], j[kept]
+    return _Choices(left.a[i] + right.a[j], left.d[i] + right.d[j], [], ((left, i), (right, j)))
