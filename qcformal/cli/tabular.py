@@ -72,7 +72,7 @@ def read_inputs(
         raise InvalidValue(f"the target has n = {c.n}, but --n is {n}")
     if h.n != c.n:
         raise InvalidValue(f"the hypothesis has n = {h.n}, but the target has n = {c.n}")
-    fixed = n is not None or any(_is_file(Path(argument)) for argument in arguments)
+    fixed = n is not None or any(is_file(Path(argument)) for argument in arguments)
     table = read_table(
         data,
         n=c.n if fixed else None,
