@@ -1,7 +1,9 @@
 """What a learner is, and how the loop and the worst-case search drive one."""
 
 import copy
+import hashlib
 import pickle
+from collections import deque
 from collections.abc import Hashable
 from typing import Any, Protocol, Self
 
@@ -123,11 +125,15 @@ class Driver:
         self.learner = learner
         self.name = type(learner).__name__
         self.keeps_agreement = getattr(learner, "keeps_agreement", False) is True
-        self.has_state = callable(getattr(learner, "state", None))
         self.direct = isinstance(learner, BuiltInLearner) and all(
             getattr(getattr(learner, name), "__func__", None) is getattr(BuiltInLearner, name)
             for name in ("hypothesis", "update")
         )
+        # A built-in `state` knows nothing of what a subclass's own methods keep.
+        state = getattr(learner, "state", None)
+        ours = str(getattr(state, "__module__", "")).startswith(f"{__package__}.")
+        inherited = ours and isinstance(learner, BuiltInLearner) and not self.direct
+        self.has_state = callable(state) and not inherited
 
     def hypothesis(self, deadline: Deadline) -> Model:
         """The learner's hypothesis. A built-in learner raises `TimedOut` at the deadline."""
@@ -154,8 +160,11 @@ class Driver:
         return state
 
     def snapshot(self) -> bytes | None:
-        """The learner's attributes as bytes, or `None` if they do not pickle."""
+        """A digest of the learner's attributes and items, or `None` if they do not pickle."""
+        learner = self.learner
+        contents = learner.items() if isinstance(learner, dict) else ()
         try:
-            return pickle.dumps(self.learner.__getstate__())
+            held = list(learner if isinstance(learner, list | set | deque) else contents)
+            return hashlib.sha256(pickle.dumps((learner.__getstate__(), held))).digest()
         except (pickle.PicklingError, TypeError, AttributeError):
             return None

@@ -167,3 +167,32 @@ def test_bad_arguments():
     ]:
         with pytest.raises(qc.Error, match=message):
             call()
+
+
+class Stubborn(qc.ConjunctionLearner):
+    """Ignores every other counterexample, which the `state()` that it inherits does not show."""
+
+    ignored = False
+
+    def update(self, point, label):
+        self.ignored = not self.ignored
+        if not self.ignored:
+            super().update(point, label)
+
+
+class Tally(dict):
+    """Labels a point 1 once it has met it twice, and has no attribute."""
+
+    def hypothesis(self):
+        return qc.TruthTable([self.get((j & 1, j >> 1 & 1, j >> 2), 0) // 2 for j in range(8)])
+
+    def update(self, point, label):
+        self[point] = self.get(point, 0) + 1
+
+
+@pytest.mark.parametrize("make", [lambda: Stubborn(3), Tally], ids=["subclass", "dict"])
+def test_states_that_only_look_alike_are_not_a_cycle(make):
+    concepts, ball = qc.classes.conjunctions(3), qc.Hamming(1)
+    # Against the constant 1, each of the ball's four points must be heard twice.
+    assert qc.worst_case(make, concepts, ball, ["000"], count="mistakes").value == 8
+    assert qc.learn(make(), qc.LEQ(concepts[0], ball), ["000"]).mistakes == 8
