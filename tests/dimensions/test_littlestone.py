@@ -53,3 +53,11 @@ def test_each_leaf_has_a_member_with_the_labels_of_its_path():
 def test_a_time_out_gives_bounds_and_a_tree():
     bounds = qc.littlestone_dimension(qc.classes.ltfs(4), timeout=0)
     assert bounds.witness.graph["depth"] == bounds.lower < 9 <= bounds.upper
+
+
+def test_a_time_out_stops_the_passes_over_very_many_points():
+    concepts = qc.ConceptClass.from_table(np.eye(8, 1 << 15, dtype=np.uint8))
+    assert qc.littlestone_dimension(concepts).value == 1
+    # A finished pass would show that no point has more than one member on its smaller side.
+    bounds = qc.littlestone_dimension(concepts, timeout=0)
+    assert (bounds.lower, bounds.upper) == (0, 3)

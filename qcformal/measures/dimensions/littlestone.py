@@ -8,17 +8,19 @@ holds every member with some labels is known by those labels, up to the symmetri
 """
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from qcformal.classes.concept_class import ConceptClass, as_class
-from qcformal.classes.packed import Bits, cube, keys, pack, pack_columns
+from qcformal.classes.packed import Bits, keys, pack, pack_columns
 from qcformal.core.deadline import NEVER, Deadline
 from qcformal.core.errors import InternalError, TimedOut
 from qcformal.core.results import Bounds
 from qcformal.measures.dimensions.symmetry import PartialLabellings
+from qcformal.measures.dimensions.witnesses import as_points
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -33,6 +35,18 @@ _LEAST_NAMED_DEPTH = 4
 _MAX_NAMES = 1 << 21
 _MEMO_BYTES = 1 << 29
 _SECONDS_PER_LEAF = 2e-5
+_STRIDE = 1 << 14
+
+
+def _paced(points: Sequence[int], deadline: Deadline) -> Iterable[int]:
+    """The points. A pass over very many of them can stop at the deadline."""
+    return points if len(points) <= _STRIDE else _in_strides(points, deadline)
+
+
+def _in_strides(points: Sequence[int], deadline: Deadline) -> Iterator[int]:
+    for start in range(0, len(points), _STRIDE):
+        deadline.check()
+        yield from points[start : start + _STRIDE]
 
 
 def _mask(bits: Any) -> int:
@@ -57,14 +71,19 @@ class LittlestoneSearch:
     (4, 3)
     """
 
-    def __init__(self, matrix: Bits, points: Iterable[int] | None = None) -> None:
+    def __init__(
+        self, matrix: Bits, points: Iterable[int] | None = None, *, deadline: Deadline = NEVER
+    ) -> None:
         self.matrix = matrix = np.asarray(matrix, np.uint8)
         self.everything = (1 << len(matrix)) - 1
-        columns = pack_columns(matrix)
-        self.ones = [int.from_bytes(column.tobytes(), "little") for column in columns]
-        allowed = range(matrix.shape[1]) if points is None else sorted(set(map(int, points)))
+        columns, every = pack_columns(matrix), range(matrix.shape[1])
+        self.ones = [
+            int.from_bytes(columns[j].tobytes(), "little") for j in _paced(every, deadline)
+        ]
+        allowed = every if points is None else sorted(set(map(int, points)))
         # Of the points that split the class alike, one is enough.
-        splits = {min(self.ones[j], self.everything ^ self.ones[j]): j for j in reversed(allowed)}
+        backwards = _paced(allowed[::-1], deadline)
+        splits = {min(self.ones[j], self.everything ^ self.ones[j]): j for j in backwards}
         self._points = sorted(j for split, j in splits.items() if split)
         self._first: Any = None
         if points is not None and self._points:
@@ -116,9 +135,10 @@ class LittlestoneSearch:
             self._names = PartialLabellings(self.matrix, deadline)
         return self._grow(space, depth, self._points, deadline, named)
 
-    def ceiling(self, space: int) -> int:
+    def ceiling(self, space: int, deadline: Deadline = NEVER) -> int:
         """An upper bound on the dimension of a space that is not empty, from counting alone."""
-        smaller = (min(map(int.bit_count, self.split(space, j))) for j in self._points)
+        points = _paced(self._points, deadline)
+        smaller = (min(map(int.bit_count, self.split(space, j))) for j in points)
         return min(len(self._points), max(smaller, default=0).bit_length())
 
     def _shared_labels(self, space: int) -> list[int]:
@@ -152,7 +172,7 @@ class LittlestoneSearch:
         if name is not None and depth >= self._refuted.get(name, depth + 1):
             tree = None
         elif len(self.matrix) > max(_WIDE, 16 * space.bit_count()):
-            part = LittlestoneSearch(self.matrix[_bits(space, len(self.matrix))])
+            part = LittlestoneSearch(self.matrix[_bits(space, len(self.matrix))], deadline=deadline)
             part._names, part._refuted = self._names, self._refuted
             tree = part._try_splits(part.everything, depth, points, deadline, named)
         else:
@@ -178,10 +198,10 @@ class LittlestoneSearch:
     ) -> Tree | None:
         """Try the most even splits first, and of each the smaller part, which fails sooner."""
         size, least, ones = space.bit_count(), 1 << depth - 1, self.ones
-        counts = [(j, (space & ones[j]).bit_count()) for j in points]
+        counts = [(j, (space & ones[j]).bit_count()) for j in _paced(points, deadline)]
         live = [j for j, count in counts if 0 < count < size]
         splits = [(abs(2 * c - size), j, c) for j, c in counts if least <= c <= size - least]
-        for _, point, count in sorted(splits):
+        for _, point, count in sorted(splits, key=itemgetter(0)):
             parts = self.split(space, point)
             smaller = int(2 * count < size)
             first = self._grow(parts[smaller], depth - 1, live, deadline, named)
@@ -206,10 +226,11 @@ def littlestone_dimension(concepts: ConceptClass, *, timeout: float | None = Non
     """
     concepts = as_class(concepts, "concepts")
     deadline = Deadline(timeout)
-    search = LittlestoneSearch(concepts.matrix)
-    lower, upper = 0, search.ceiling(search.everything)
+    lower, upper = 0, len(concepts).bit_length() - 1
     best: Tree = ()
     with contextlib.suppress(TimedOut):
+        search = LittlestoneSearch(concepts.matrix, deadline=deadline)
+        upper = search.ceiling(search.everything, deadline)
         while lower < upper:
             # Turning a tree into a graph takes time too.
             spare = deadline.remaining() - _SECONDS_PER_LEAF * 2 ** (lower + 1)
@@ -238,8 +259,8 @@ def _as_graph(concepts: ConceptClass, tree: Tree, depth: int) -> "nx.DiGraph":
     if len(leaves) != inner + 1:
         raise InternalError("a leaf of the mistake tree has no member")
     graph = nx.DiGraph(root=0, depth=depth, dimension="littlestone", concepts=concepts)
-    points = cube(concepts.n)[asked].tolist()
-    graph.add_nodes_from((node, {"point": tuple(point)}) for node, point in enumerate(points))
+    points = as_points(asked.tolist(), concepts.n)
+    graph.add_nodes_from((node, {"point": point}) for node, point in enumerate(points))
     graph.add_nodes_from((inner + k, {"member": m}) for k, m in enumerate(members.tolist()))
     graph.add_edges_from((k // 2, k + 1, {"label": k % 2}) for k in range(2 * inner))
     return graph
