@@ -5,6 +5,7 @@ from typing import Any
 from qcformal.certificates.certificate import NoCertificate
 from qcformal.certificates.splitting import prove_cases
 from qcformal.checker import models, problems, reading
+from qcformal.checker.queries import is_small
 from qcformal.core import formula
 from qcformal.core.deadline import Deadline
 from qcformal.core.errors import InternalError, InvalidType
@@ -15,6 +16,8 @@ from qcformal.engine.problem import Problem
 from qcformal.geometry.domain import Limits
 from qcformal.models import Model
 from qcformal.oracles.answers import Answer, query_of
+
+_LARGE_FORESTS = 1000  # Nodes times labels. Beyond it, a small ball is far quicker than DRUP.
 
 
 def query_claim(answer: Answer, deadline: Deadline) -> dict[str, Any]:
@@ -49,6 +52,10 @@ def _agreement(problem: problems.Problem, deadline: Deadline) -> dict[str, Any]:
             "'agree' has no certificate for a formula on real features, only for two halfspaces; "
             "to ask a solver of your own, export the query as SMT-LIB"
         )
+    forests = [m for m in (problem.hypothesis, problem.target) if isinstance(m, models.Forest)]
+    size = sum(sum(map(len, m.trees)) * len(m.labels) for m in forests if len(m.trees) > 1)
+    if size > _LARGE_FORESTS and is_small(problem):
+        return {"method": "enumeration"}
     from qcformal.solvers.drup import refutation
 
     lines = refutation(problem.encode().clauses, deadline, reading.MAX_BYTES)

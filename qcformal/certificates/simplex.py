@@ -25,14 +25,21 @@ class Outcome(NamedTuple):
     point: dict[int, Number] | None = None
 
 
+def unit_of(row: Row) -> int:
+    """The size of the largest weight, or 1 if there is none."""
+    return max((abs(int(weight)) for weight in row.terms.values()), default=0) or 1
+
+
 class Programme:
     """Rows with whole weights, over polytopes whose coordinates lie within ±`reach`."""
 
     def __init__(self, rows: Sequence[Row], n: int, reach: Number, deadline: Deadline) -> None:
         self._rows, self._n, self._deadline = rows, n, deadline
         # Rows are measured in units of their largest weight, so that the deepest point is central.
-        self._units = [max(map(abs, row.terms.values()), default=0) or 1 for row in rows]
-        sizes = (abs(row.constant) // unit for row, unit in zip(rows, self._units, strict=True))
+        self._units = [unit_of(row) for row in rows]
+        sizes = (
+            abs(int(row.constant)) // unit for row, unit in zip(rows, self._units, strict=True)
+        )
         self._ceiling = max(sizes, default=0) + n * (int(reach) + 1) + 2
 
     def solve(self, best: Callable[[Vector], Vector | None], *, deepest: bool) -> Outcome:

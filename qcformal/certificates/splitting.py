@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from qcformal.certificates.simplex import Outcome, Programme
+from qcformal.certificates.simplex import Outcome, Programme, unit_of
 from qcformal.checker.branching import Box, best_offset, cases, refutes, root_box
 from qcformal.checker.circuits import Row
 from qcformal.checker.problems import Problem
@@ -19,6 +19,8 @@ from qcformal.core.numbers import Number, clear_denominators, to_json
 from qcformal.solvers import projection
 
 MAX_NODES = 100_000
+_FEW_ROWS = 3
+_CLEARLY_FRACTIONAL = 1e-3
 
 
 def prove_cases(problem: Problem, deadline: Deadline) -> list[list[Any]]:
@@ -50,10 +52,15 @@ class _Case:
         self._problem, self._rows, self._deadline = problem, rows, deadline
         self._programme = self._programme_for(rows)
         self._sizes = [0.0] * problem.n
-        for row in rows:
-            largest = max(map(abs, row.terms.values()), default=0) or 1
+        units = [unit_of(row) for row in rows]
+        for row, unit in zip(rows, units, strict=True):
             for i, weight in row.terms.items():
-                self._sizes[i] += float(abs(weight) / largest)
+                self._sizes[i] += abs(int(weight)) / unit
+        self._proposer = None
+        if len(rows) > _FEW_ROWS:
+            from qcformal.certificates.proposals import Proposer
+
+            self._proposer = Proposer(problem, rows, units, deadline)
 
     def _programme_for(self, rows: list[Row]) -> Programme:
         return Programme(rows, self._problem.n, self._problem.size + 1, self._deadline)
@@ -63,10 +70,26 @@ class _Case:
 
     def close_or_split(self, box: Box) -> list[int] | tuple[int, int]:
         """A leaf's multipliers, or a coordinate and the place to split it."""
+        if proposed := self._proposed(box):
+            return proposed
         if self._problem.metric == "l2":
             return self._euclidean(box)
         multipliers, point = self._solve(self._programme, box, deepest=True)
         return multipliers if multipliers is not None else self._split(point or {}, {})
+
+    def _proposed(self, box: Box) -> list[int] | tuple[int, int] | None:
+        """The same from floats, unless they are in doubt."""
+        leaf, point = self._proposer.propose(box) if self._proposer else (None, None)
+        if leaf is not None or point is None:
+            return leaf if leaf and refutes(self._problem, self._rows, box, leaf) else None
+        loose = [
+            i
+            for i in sorted(self._problem.whole)
+            if abs(point[i] - round(point[i])) > _CLEARLY_FRACTIONAL
+            and box[i][0] <= math.floor(point[i]) < box[i][1]
+        ]
+        i = max(loose, key=self._sizes.__getitem__, default=None)
+        return None if i is None else (i, math.floor(point[i]))
 
     def _euclidean(self, box: Box) -> list[int] | tuple[int, int]:
         """The rows keep a distance from 0, and the plane at their nearest point shows it."""

@@ -17,6 +17,7 @@ from .problems import Problem
 from .reading import (
     Invalid,
     Number,
+    afford,
     cleared,
     index,
     listed,
@@ -58,6 +59,7 @@ def _centred(problem: Problem, row: Row) -> Row:
 def root_box(problem: Problem) -> Box:
     """Bounds on each dᵢ. Under l2 the size is the squared radius, and √size < size + 1."""
     reach = problem.size + (problem.metric == "l2")
+    afford(problem.n, reach)
     box: Box = []
     for i, (x, lower, upper) in enumerate(
         zip(problem.x, problem.lower, problem.upper, strict=True)
@@ -87,10 +89,10 @@ def best_offset(problem: Problem, box: Box, gains: Sequence[Number]) -> list[Num
         return None
     d = [low if low > 0 else high if high < 0 else 0 for low, high in box]
     budgeted = problem.metric in ("l1", "hamming")
-    spare = problem.size - total(map(abs, d)) if budgeted else 1
+    spare = problem.size - total(max(step, -step) for step in d) if budgeted else 1
     if spare < 0:
         return None
-    sizes = list(map(abs, gains))
+    sizes = [max(gain, -gain) for gain in gains]
     for i in sorted(range(problem.n), key=sizes.__getitem__, reverse=True):
         if not spare or not gains[i]:
             break
@@ -106,6 +108,7 @@ def refutes(problem: Problem, rows: Sequence[Row], box: Box, leaf: Sequence[Numb
     """Whether multipliers, one for each row and under l2 a last one for the ball, close a leaf."""
     multipliers, _ = cleared(leaf)
     require(min(multipliers, default=0) >= 0, "a multiplier is negative")
+    afford(problem.n, max(multipliers, default=0))
     mu = multipliers.pop() if problem.metric == "l2" else 0
     gains = combine(rows, multipliers, problem.n)
     if (d := best_offset(problem, box, gains)) is None:

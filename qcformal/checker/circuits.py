@@ -26,7 +26,8 @@ class Row(NamedTuple):
 
     def holds(self, z: Sequence[Number]) -> bool:
         """Whether the point satisfies the row."""
-        value = total([self.constant, *(w * z[i] for i, w in self.terms.items())])
+        parts = [w * z[i] for i, w in self.terms.items() if z[i]]
+        value = total([self.constant, *parts]) if parts else self.constant
         return value > 0 if self.strict else value >= 0
 
 

@@ -4,12 +4,11 @@ A certificate names no class, since a name could be forged. It lists functions, 
 for every class that contains them. The checker itself works out a family that they belong to.
 """
 
-from itertools import combinations
 from typing import Any
 
 from .circuits import TRUE, Point
 from .models import BOOLEAN, Halfspace, Model, read_model
-from .problems import Problem, read_ball
+from .problems import Problem, hamming_ball, read_ball
 from .queries import ball_words, check_verdict
 from .reading import index, indices, listed, record, require, tag, tick
 
@@ -34,7 +33,7 @@ def _family(models: list[Model]) -> str:
         if all(type(w) is int and abs(w) < 2**53 for v in vectors for w in v) and not any(
             row.strict for row in rows
         ):
-            bound = max(sum(map(abs, vector)) for vector in vectors)
+            bound = max(sum(abs(int(w)) for w in vector) for vector in vectors)
             return f"threshold functions with whole weights and |w|_1 + |b| <= {bound}"
         return "threshold functions"
     named = {"parity": "parities", "decision_list": "decision lists", "halfspace": "halfspaces"}
@@ -131,13 +130,9 @@ def _losses(
 ) -> list[int]:
     """For each pair, whether it differs somewhere in the ball. Every point is tried."""
     losses = [0] * len(pairs)
-    for distance in range(min(radius, len(x)) + 1):
-        for flipped in combinations(range(len(x)), distance):
-            z = Point([bit ^ (i in flipped) for i, bit in enumerate(x)])
-            ours, theirs = ([_label(model, z) for model in side] for side in (targets, hypotheses))
-            losses = [
-                loss | ours[c] ^ theirs[h] for loss, (c, h) in zip(losses, pairs, strict=True)
-            ]
+    for z in map(Point, hamming_ball(x, radius)):
+        ours, theirs = ([_label(model, z) for model in side] for side in (targets, hypotheses))
+        losses = [loss | ours[c] ^ theirs[h] for loss, (c, h) in zip(losses, pairs, strict=True)]
     return losses
 
 

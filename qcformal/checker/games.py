@@ -11,6 +11,7 @@ from typing import Any
 
 from .reading import (
     Number,
+    afford,
     cleared,
     flag,
     index,
@@ -47,6 +48,7 @@ class _Game:
         self.classifiers = [indices(f, "a classifier", 2, n) for f in rows]
         self.alpha, self.kappa = number(data["alpha"], "alpha"), number(data["kappa"], "kappa")
         require(0 <= self.alpha <= 1 and 0 <= self.kappa <= 1, "alpha or kappa is not in [0, 1]")
+        afford(len(rows), self.alpha, sum(self.mass))
         self.needs = [self.alpha * self._adversarial_risk(f) for f in self.classifiers]
 
     def _goals(self, f: list[int]) -> list[set[int]]:
@@ -108,7 +110,7 @@ def check_game(document: dict[str, Any]) -> list[str]:
         q, stated = index(adversary["queries"], "queries", 2**31), adversary["success"]
         success = game.success(adversary["tree"], q, adaptive)
         require(success == number(stated, "success"), f"the success stated for q = {q} is wrong")
-        lines.append(f"  V({q}) >= {shown(stated)}".replace('"', ""))
+        lines.append(f"  V({q}) >= {shown(stated, 300)}".replace('"', ""))
         if success >= 1 - game.kappa:
             enough.append(q)
     sort = "adaptive" if adaptive else "non-adaptive"

@@ -14,6 +14,7 @@ from .circuits import FALSE, TRUE, Circuit, Row
 from .expressions import Reader
 from .reading import (
     Number,
+    afford,
     cleared,
     flag,
     index,
@@ -59,8 +60,8 @@ class Model:
         """Read the model's own labels. Numbers that are equal are the same label."""
         self.labels = tuple(listed(self.data["labels"], "labels"))
         for y in self.labels:
-            plain = isinstance(y, str | int) or (isinstance(y, float) and math.isfinite(y))
-            require(plain, "a label must be text or a finite number")
+            decimal = isinstance(y, float) and math.isfinite(y) and not y.is_integer()
+            require(decimal or isinstance(y, str | int), "a label must be text or a plain number")
         require(0 < len(set(self.labels)) == len(self.labels), "labels are missing, or repeat")
         within_limit(len(self.labels) <= MAX_LABELS, f"a model has over {MAX_LABELS} labels")
         if "feature_names" in self.data:
@@ -263,7 +264,9 @@ class Forest(Model):
                 least = min(units)
                 beyond = [(path, u - least) for (path, _), u in zip(leaves, units, strict=True)]
                 terms.append((TRUE, Fraction(least, scale)))
-                for place in range((max(units) - least).bit_length()):
+                width = (max(units) - least).bit_length()
+                afford(len(trees) * width, scale)
+                for place in range(width):
                     digit = circuit.any_of(path for path, u in beyond if u >> place & 1)
                     terms.append((digit, Fraction(1 << place, scale)))
             return circuit.vote(terms, -bound, strict)

@@ -4,12 +4,13 @@ That is a point z of the closed ball around x and of the domain, at which the ta
 by the margin, and the hypothesis gives another label.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 from .circuits import FALSE, TRUE, Circuit, Row
 from .models import SCORED, read_model
-from .reading import Number, indices, listed, number, numbers, record, require, tag, total
+from .reading import Number, indices, listed, number, numbers, record, require, tag, tick, total
 
 METRICS = {"hamming": "Hamming", "l1": "l1", "l2": "l2", "linf": "l-infinity"}
 
@@ -22,6 +23,14 @@ def read_ball(data: Any) -> tuple[str, Number]:
     require(size >= 0, "the radius is negative")
     require(metric != "hamming" or size.denominator == 1, "a Hamming radius must be whole")
     return metric, size**2 if (metric, key) == ("l2", "radius") else size
+
+
+def hamming_ball(x: Sequence[Number], radius: Number) -> Iterator[list[Number]]:
+    """Every point of the cube within the radius of x."""
+    for distance in range(int(min(radius, len(x))) + 1):
+        for flipped in combinations(range(len(x)), distance):
+            tick()
+            yield [1 - bit if i in flipped else bit for i, bit in enumerate(x)]
 
 
 class Problem:
@@ -79,7 +88,7 @@ class Problem:
 
     def in_ball(self, z: Sequence[Number]) -> bool:
         """Whether a point lies in the ball. On the cube, the Hamming distance is that of l1."""
-        gaps = [abs(a - b) for a, b in zip(z, self.x, strict=True)]
+        gaps = [max(a - b, b - a) for a, b in zip(z, self.x, strict=True)]
         if self.metric == "linf":
             return max(gaps) <= self.size
         return total(gap * gap if self.metric == "l2" else gap for gap in gaps) <= self.size

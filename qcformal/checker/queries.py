@@ -1,19 +1,27 @@
 """The verdict of a local equivalence query, and the words for it."""
 
+import math
 from typing import Any
 
 from .branching import check_trees
 from .circuits import TRUE, Point
 from .drup import check_drup
-from .problems import METRICS, Problem
-from .reading import numbers, record, require, shown, tag
+from .problems import METRICS, Problem, hamming_ball
+from .reading import numbers, record, require, shown, tag, within_limit
 
 WIDTH = 300
+MAX_POINTS = 10_000
+
+
+def is_small(problem: Problem) -> bool:
+    """Whether the ball is one of the cube, with few enough points to try them all."""
+    radius = min(int(problem.size), MAX_POINTS.bit_length())  # Beyond that, 2^radius is too many.
+    return problem.on_cube and sum(math.comb(problem.n, k) for k in range(radius + 1)) <= MAX_POINTS
 
 
 def check_verdict(problem: Problem, agree: bool, proof: Any) -> str:
     """Check the proof of a verdict, and say what sort it is."""
-    methods = ("multipliers", "drup") if agree else ("point",)
+    methods = ("multipliers", "drup", "enumeration") if agree else ("point",)
     method = tag(proof, "the proof of this verdict", "method", methods)
     if method == "multipliers":
         leaves = check_trees(problem, record(proof, "the proof", "method cases")["cases"])
@@ -22,6 +30,12 @@ def check_verdict(problem: Problem, agree: bool, proof: Any) -> str:
         lines, circuit = record(proof, "the proof", "method lines")["lines"], problem.encode()
         steps = check_drup(circuit.clauses, circuit.variables, lines)
         return f"DRUP, {steps:,} steps on {len(circuit.clauses):,} clauses built from the models"
+    if method == "enumeration":
+        record(proof, "the proof", "method")
+        within_limit(is_small(problem), f"enumeration is for {MAX_POINTS:,} points of the cube")
+        for z in filter(problem.allows, hamming_ball(problem.x, problem.size)):
+            require(problem.differ(Point(z)) != TRUE, "the models differ at a point of the ball")
+        return "both models evaluated at every such point"
     z = numbers(record(proof, "the proof", "method point")["point"], "the point", problem.n)
     require(problem.allows(z), "the point lies outside the domain, or off the cube")
     require(problem.in_ball(z), "the point lies outside the ball")

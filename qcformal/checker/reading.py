@@ -168,14 +168,21 @@ def numbers(value: Any, name: str, length: int | None = None) -> list[Number]:
     return [number(entry, each) for entry in listed(value, name, length)]
 
 
+def afford(copies: int, *values: Number) -> None:
+    """Refuse to hold many numbers as long as these: a short file could ask for gigabytes."""
+    bits = sum(value.numerator.bit_length() + value.denominator.bit_length() for value in values)
+    within_limit(copies * bits <= 1000 * MAX_BITS, "its numbers are too long for their count")
+
+
 def cleared(values: Sequence[Number]) -> tuple[list[int], int]:
     """Integers k and the least d > 0 with values = k / d."""
     scale = 1
     for denominator in {value.denominator for value in values}:
         tick()
         scale = math.lcm(scale, denominator)
-        small = scale.bit_length() <= min(MAX_BITS, 1000 * MAX_BITS // len(values))
-        within_limit(small, "the common denominator of its numbers is too large")
+        within_limit(scale.bit_length() <= MAX_BITS, "a common denominator is too large")
+    if scale > 1:
+        afford(len(values), scale)
     return [value.numerator * (scale // value.denominator) for value in values], scale
 
 

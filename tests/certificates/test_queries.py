@@ -62,6 +62,20 @@ def test_halfspaces_with_domains_and_margins(whole):
     assert splits or not whole
 
 
+@pytest.mark.parametrize("ball", [qc.Hamming(4), qc.L1(4), qc.L2(2)])
+def test_many_one_hot_groups(ball):
+    rng, splits = np.random.default_rng(0), 0
+    domain = qc.Domain(one_hot=np.arange(12).reshape(4, 3).tolist())
+    for _ in range(4):
+        weights, x = rng.integers(-500, 500, 12), np.eye(3, dtype=int)[rng.integers(3, size=4)]
+        h, c = (qc.Halfspace(weights, k - 40 - weights @ x.ravel()) for k in (0, 3))
+        answer = qc.leq(h, c, x.ravel(), qc.Hamming(4), domain=domain)
+        if answer.verdict == "agree":  # These balls hold the same points of the domain.
+            certificate = qc.certify(_said_to_agree(h, c, x.ravel(), ball, domain=domain))
+            splits += "split" in json.dumps(certificate.to_dict())
+    assert splits
+
+
 def test_imported_models_disagree_on_real_features():
     rng, found = random.Random(2), 0
     for _ in range(60):
@@ -85,16 +99,17 @@ def test_fitted_estimators_on_the_cube():
 
     rows = np.random.default_rng(0).integers(0, 2, (200, 8))
     labels = np.array(["low", "mid", "high"])[np.digitize(rows[:, :6].sum(axis=1), [3, 4])]
-    forest, tree, linear, plain = (
+    forest, large, tree, linear, plain = (
         qc.from_sklearn(estimator.fit(rows, labels))
         for estimator in (
             RandomForestClassifier(3, max_depth=3, random_state=0),
+            RandomForestClassifier(8, random_state=0),
             DecisionTreeClassifier(random_state=0),
             make_pipeline(StandardScaler(), LogisticRegression()),
             LogisticRegression(C=0.1),
         )
     )
-    for h, c in ((forest, tree), (linear, plain), (plain, tree)):
+    for h, c in ((forest, tree), (large, tree), (linear, plain)):
         answers = {a.verdict: a for a in qc.LEQ(c, qc.Hamming(1)).batch(h, rows[:40])}
         assert len(answers) == 2
         assert not any(shown_false(qc.certify(answer).to_dict()) for answer in answers.values())
@@ -157,9 +172,9 @@ def test_results_without_a_certificate():
         qc.certify("agree")
 
 
-def _said_to_agree(h, c, x, ball):
+def _said_to_agree(h, c, x, ball, **options):
     """An answer that a faulty engine might give."""
-    query = query_of(qc.leq(h, c, x, ball, timeout=0))
+    query = query_of(qc.leq(h, c, x, ball, timeout=0, **options))
     return answer_to(*query, qc.Verdict.AGREE, None, None)
 
 

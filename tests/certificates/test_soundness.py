@@ -5,16 +5,19 @@ import itertools
 import json
 import random
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 from pysat.solvers import Glucose3
 
 import qcformal as qc
 from qcformal import checker
+from qcformal.certificates.queries import state_problem
 from qcformal.checker import circuits, reading
 from qcformal.checker.drup import check_drup
 from qcformal.checker.expressions import Reader
 from qcformal.core.deadline import NEVER
+from qcformal.oracles.answers import query_of
 from qcformal.solvers.drup import refutation
 from tests.certificates.test_witnesses import examples
 from tests.certificates.truth import (
@@ -81,6 +84,42 @@ def test_no_multipliers_prove_a_false_agreement(name):
             )
             for rows in checker.branching.cases(problem)
         )
+
+
+def test_enumeration_accepts_exactly_the_true_agreements():
+    rng, verdicts = random.Random(7), set()
+    for _ in range(150):
+        query, options = cube_query(rng)
+        answer = qc.leq(*query, **options)
+        stated = {"problem": state_problem(*query_of(answer)), "proof": {"method": "enumeration"}}
+        document = {"kind": "certificate", "claim": "query", "verdict": "agree", **stated}
+        assert accepted(document) == (answer.verdict == "agree")
+        verdicts.add(answer.verdict)
+    assert len(verdicts) == 2
+    slab = qc.parse("x0 >= 1/4"), qc.parse("x0 >= 3/4")
+    real = qc.certify(qc.leq(*slab, [0], qc.L1(1))).to_dict()
+    assert not accepted({**real, "verdict": "agree", "proof": {"method": "enumeration"}})
+
+
+def test_long_numbers_in_many_dimensions_are_refused():
+    line = {"kind": "halfspace", "weights": [1] * 20_000, "bias": 0}
+    ball = {"metric": "linf", "radius": "9" * 30_000}
+    problem = {"hypothesis": line, "target": line, "x": line["weights"], "ball": ball}
+    document = {
+        "kind": "certificate",
+        "claim": "query",
+        "verdict": "agree",
+        "problem": {**problem, "domain": None, "margin": 0},
+        "proof": {"method": "multipliers", "cases": [[[1, 1]], [[1, 1]]]},
+    }
+    with pytest.raises(checker.Invalid, match="too long for their count"):
+        checker.check(json.dumps(document).encode())
+
+
+def test_certificates_of_format_1_stay_valid():
+    stored = Path(__file__).with_name("format-1.jsonl").read_bytes().splitlines()
+    proofs = [checker.check(line).splitlines()[-1].split()[1] for line in stored]
+    assert proofs == ["DRUP,", "DRUP,", "exact", "exact", "proved:", "proved:"]
 
 
 def _forged(h, c, x, ball, cases):

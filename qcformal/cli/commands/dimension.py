@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from qcformal.cli.commands.check import CertificateOption, check_outputs, write_certificate
 from qcformal.cli.output import Exit, JsonOption, on_terminal, print_json
 from qcformal.core.errors import InvalidValue, shown
 
@@ -89,6 +90,7 @@ def dimension(
     ] = None,
     form: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.TEXT,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a figure.")] = None,
+    certificate: CertificateOption = None,
     as_json: JsonOption = False,
 ) -> Exit:
     """Compute a dimension of a finite class, or a table over n and the radius.
@@ -115,6 +117,7 @@ def dimension(
         from qcformal.plots.canvas import check_picture_path
 
         check_picture_path(plot)
+    check_outputs([certificate], [concepts, hypotheses, plot])
     classes = _classes(concepts, None if n is None else _numbers(n, "--n"), weight_bound)
     sizes = [each.n for each in classes]
     table = dimension_table(
@@ -129,13 +132,14 @@ def dimension(
     if not as_json and form is not Format.JSON:
         writers = {Format.CSV: table.to_csv, Format.LATEX: table.to_latex}
         print(writers[form]() if form in writers else f"{table}\n", end="")
+    written = write_certificate(table, certificate, timeout, quiet=as_json or form != Format.TEXT)
     if plot is not None:
         from qcformal.plots.canvas import save_figure
         from qcformal.plots.dimensions import dimension_curves
 
         save_figure(dimension_curves(table), plot)
     if as_json or form is Format.JSON:  # Last, because an error prints a document of its own.
-        print_json(table)
+        print_json(table.to_dict() | written)
     return Exit.DONE if table.exact else Exit.UNKNOWN
 
 
