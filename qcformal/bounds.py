@@ -272,10 +272,10 @@ def perceptron_ltf_mistakes(n: int, weight_bound: int) -> int:
 def halfspace_robust_vc(n: int) -> int:
     """Corollary 30 under ℓ2, improved from O(n³) to O(n): 2k·log₂(8e·d·s), by Theorem 28.
 
-    The loss of two halfspaces has k = 2n + 2 parameters, and is a Boolean formula in at most s = 18
+    The loss of two halfspaces has k = 2n + 2 parameters, and is a Boolean formula in at most s = 16
     polynomial conditions of degree at most d = 6.
     """
-    return math.floor(2 * (2 * dimension(n) + 2) * math.log2(8 * math.e * 6 * 18))
+    return math.floor(2 * (2 * dimension(n) + 2) * math.log2(8 * math.e * 6 * 16))
 
 
 def halfspace_sample(n: int, epsilon: NumberLike, delta: NumberLike) -> int:

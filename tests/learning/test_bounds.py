@@ -81,3 +81,8 @@ def test_mistake_bounds_have_their_stated_form():
 def test_bad_arguments(call, message):
     with pytest.raises(qc.Error, match=message):
         call()
+
+
+@pytest.mark.parametrize("n", [2, 3, 100])
+def test_the_halfspace_bound_is_the_one_counted_from_the_formula(n):
+    assert bounds.halfspace_robust_vc(n) == qc.symbolic.RobustLoss(n).vc_bound
