@@ -45,27 +45,38 @@ class _Sets(NamedTuple):
             return exact
         spare = len(self.a).bit_length()
         common = int(np.bitwise_or.reduce(self.a))
-        keys = self.a >> max((common & -common).bit_length() - 1, 0)
-        if int(np.abs(keys).max()).bit_length() + spare < 63:  # Sorting beats argsort.
-            order: NDArray[np.int64] = np.sort((keys << spare) | np.arange(len(keys)))
-            return order & ((1 << spare) - 1)
+        keys: NDArray[np.int64] = self.a >> max((common & -common).bit_length() - 1, 0)
+        if int(max(keys.max(), -keys.min())).bit_length() + spare < 63:  # Sorting beats argsort.
+            keys <<= spare
+            keys |= np.arange(len(keys))
+            keys.sort()
+            keys &= (1 << spare) - 1
+            return keys
         return self.a.argsort(kind="stable")
 
 
 def _subsets(a: NDArray[Any], b: NDArray[Any], start: int, stop: int, most: int) -> _Sets:
-    zero = np.zeros(1, dtype=np.int64)
-    layers = [_Sets(a[:1] * 0, b[:1] * 0, zero + stop, zero + start - 1, zero, zero)]
-    offset = 0
+    # One block, which the allocator reuses: fresh pages would cost as much as the arithmetic.
+    block = np.empty((6, Hamming(most).volume(stop - start)), dtype=np.int64)
+    sets = _Sets(
+        *(np.empty(block[:2].shape, object) if a.dtype == object else block[:2]), *block[2:]
+    )
+    for column, entry in zip(sets, (0, 0, stop, start - 1, 0, 0), strict=True):
+        column[0] = entry
+    below = slice(0, 1)
     for size in range(1, min(most, stop - start) + 1):
-        below = layers[-1]
-        counts = stop - 1 - below.last
-        parent = np.repeat(np.arange(len(counts)), counts)
-        last = np.arange(len(parent)) + (stop - np.cumsum(counts))[parent]
-        sums = below.a[parent] + a[last], below.b[parent] + b[last]
-        first = last if size == 1 else below.first[parent]
-        layers.append(_Sets(*sums, first, last, np.full(len(last), size), parent + offset))
-        offset += len(counts)
-    return _Sets(*map(np.concatenate, zip(*layers, strict=True)))
+        counts = stop - 1 - sets.last[below]
+        ends = np.cumsum(counts)
+        layer = slice(below.stop, below.stop + int(ends[-1]))
+        last = sets.last[layer]
+        np.add(np.arange(len(last)), (stop - ends).repeat(counts), out=last)
+        np.add(sets.a[below].repeat(counts), a[last], out=sets.a[layer])
+        np.add(sets.b[below].repeat(counts), b[last], out=sets.b[layer])
+        sets.first[layer] = last if size == 1 else sets.first[below].repeat(counts)
+        sets.size[layer] = size
+        sets.parent[layer] = np.arange(below.start, below.stop).repeat(counts)
+        below = layer
+    return sets
 
 
 class Middle:
@@ -89,45 +100,51 @@ class Middle:
         if self._by_size:
             left = right = _subsets(a, b, 0, count, (radius + 1) // 2)
             rising = left.by_a()
-            falling = rising[left.size[rising] <= radius // 2][::-1]
-            left_level, right_level = left.last + 1, right.first
+            offered = rising[left.size[rising] <= radius // 2] if radius & 1 else rising
+            low, high = left.last + 1, right.first
         else:
             left = _subsets(a, b, 0, count // 2, radius)
             right = _subsets(a, b, count // 2, count, radius)
-            rising, falling = left.by_a(), right.by_a()[::-1]
-            left_level, right_level = left.size, radius - right.size
-        need_a, need_b = self._needs
-        columns = [
-            (need_a - left.a)[rising],
-            (need_b - left.b)[rising],
-            left_level[rising],
-            right.a[falling],
-            right.b[falling],
-            right_level[falling],
-            np.full(max(count, radius) + 1, -1),
-        ]
-        i, j = run(*([c.tolist() for c in columns] if run is sweep.python else columns), flag)
-        return None if i < 0 else left.members(rising[i]) + right.members(falling[j])
+            rising, offered = left.by_a(), right.by_a()
+            low, high = left.size, radius - right.size
+        best = np.full((2, max(count, radius) + 1), -1)
+        columns = [rising, left.a, left.b, low, offered, right.a, right.b, high, *best]
+        lists = [column.tolist() for column in columns] if run is sweep.python else columns
+        i, j = run(*self._needs, *lists, flag)
+        return None if i < 0 else left.members(i) + right.members(j)
 
 
-@kernel(f"UniTuple(int64, 2)({'int64[::1], ' * 7}uint8[::1])")
+@kernel(f"UniTuple(int64, 2)(int64, int64, {'int64[::1], ' * 10}uint8[::1])")
 def sweep(
-    need_a: Any, need_b: Any, low: Any, a: Any, b: Any, high: Any, best: Any, flag: Any
+    need_a: int,
+    need_b: int,
+    lefts: Any,
+    left_a: Any,
+    left_b: Any,
+    low: Any,
+    rights: Any,
+    right_a: Any,
+    right_b: Any,
+    high: Any,
+    best: Any,
+    best_b: Any,
+    flag: Any,
 ) -> tuple[int, int]:
-    """A left and a right set that fit, or (−1, −1). Both `need_a` and `a` are falling.
+    """A left and a right set that fit, or (−1, −1). `lefts` and `rights` list them by rising Σa.
 
     best[level] is the right set with the greatest Σb among those seen with at least that level.
     """
-    j = 0
-    for i in range(len(need_a)):
-        while j < len(a) and a[j] >= need_a[i]:
+    unseen = len(rights)
+    for position, i in enumerate(lefts):
+        while unseen and left_a[i] + right_a[rights[unseen - 1]] >= need_a:
+            unseen -= 1
+            j = rights[unseen]
             level = high[j]
-            while level >= 0 and (best[level] < 0 or b[best[level]] < b[j]):
-                best[level] = j
+            while level >= 0 and (best[level] < 0 or best_b[level] < right_b[j]):
+                best[level], best_b[level] = j, right_b[j]
                 level -= 1
-            j += 1
-        if best[low[i]] >= 0 and b[best[low[i]]] >= need_b[i]:
+        if best[low[i]] >= 0 and left_b[i] + best_b[low[i]] >= need_b:
             return i, best[low[i]]
-        if i & 4095 == 0 and stopped(flag):
+        if position & 4095 == 0 and stopped(flag):
             break
     return -1, -1
