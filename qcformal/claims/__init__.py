@@ -8,6 +8,7 @@ from qcformal.claims.loading import load_claims
 from qcformal.claims.proving import prove
 from qcformal.claims.report import Report, Result
 from qcformal.claims.runner import dask_executor, replay, verify
+from qcformal.core.results import clopper_pearson
 
 __all__ = [
     "Claim",
@@ -20,6 +21,7 @@ __all__ = [
     "at_least",
     "at_most",
     "claim",
+    "clopper_pearson",
     "dask_executor",
     "equal",
     "greater",
