@@ -99,7 +99,7 @@ def best_offset(problem: Problem, box: Box, gains: Sequence[Number]) -> list[Num
         step = box[i][gains[i] > 0] - d[i]
         if budgeted:
             step = max(-spare, min(step, spare))
-            spare -= abs(step)
+            spare -= max(step, -step)
         d[i] += step
     return d
 

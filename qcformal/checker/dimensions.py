@@ -80,8 +80,8 @@ def _check_plain(bound: dict[str, Any], measure: str) -> str:
                 node = 2 * node + 1 + _label(model, points[node])
             require(node == len(points) + k, f"function {k} does not reach its leaf of the tree")
     return (
-        f"Every class on {{0,1}}^{n} that contains the {len(models):,} {_family(models)} listed "
-        f"in this certificate has {_TITLES[measure].format(d, len(points))}."
+        f"Every class on {{0,1}}^{n} that contains the {_family(models)} listed in this "
+        f"certificate ({len(models):,} in all) has {_TITLES[measure].format(d, len(points))}."
     )
 
 
@@ -114,10 +114,10 @@ def _check_robust(bound: dict[str, Any]) -> str:
             )
             check_verdict(problem, not k >> i & 1, proofs[k])
     return (
-        f"Any classes of targets and of hypotheses on {'{0,1}' if on_cube else 'R'}^{n} that "
-        f"contain, in turn, the {len(targets):,} {_family(targets)} and the {len(hypotheses):,} "
-        f"{_family(hypotheses)} listed in this certificate have robust VC dimension of at least "
-        f"{d}, within {ball_words(bound['ball'])}."
+        f"The robust VC dimension within {ball_words(bound['ball'])} on "
+        f"{'{0,1}' if on_cube else 'R'}^{n} is at least {d}, for any targets that include the "
+        f"{_family(targets)} listed as such in this certificate ({len(targets):,} in all), and any "
+        f"hypotheses that include the {_family(hypotheses)} listed ({len(hypotheses):,} in all)."
     )
 
 

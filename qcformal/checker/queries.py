@@ -60,13 +60,13 @@ def check_query(document: dict[str, Any]) -> list[str]:
     how = check_verdict(problem, agree, document["proof"])
     space = f"{'{0,1}' if problem.on_cube else 'R'}^{problem.n}"
     conditions = [f"is within {ball_words(data['ball'])} of x"]
-    if data["domain"]:
+    if domain := data["domain"] or {}:
         conditions.append("lies in the domain below")
     if problem.margin:
         margin = shown(data["margin"], WIDTH).replace('"', "")
         conditions.append(f"puts the target's score at least {margin} away from a tie")
     finding = "the same label at every" if agree else "different labels at some"
-    limits = [f"{key} {shown(value, WIDTH)}" for key, value in (data["domain"] or {}).items()]
+    limits = [f"{key} {shown(value, WIDTH)}" for key, value in sorted(domain.items())]
     return [
         f"The hypothesis and the target in this certificate give {finding} point z of {space} "
         f"that {', and '.join(conditions)}.",

@@ -73,7 +73,7 @@ def within_limit(condition: object, reason: str) -> None:
 
 def shown(value: object, most: int = 60) -> str:
     """A JSON value on one line of ASCII, so that no text in a file can pose as the checker's."""
-    line = json.dumps(value, default=repr)
+    line = json.dumps(value, sort_keys=True)
     return line if len(line) <= most else f"{line[:most]}... ({len(line):,} characters in all)"
 
 

@@ -20,7 +20,7 @@ QUERY = ("leq", "x0 | x1", "x0 ^ x1", "--at", "00", "--hamming")
         ((*QUERY, 1), 0, "the same label at every point"),
         ((*QUERY, 2), 1, "at z = [1, 1], the hypothesis gives 1 and the target 0"),
         (("game", "arc", "n=6", "length=1", "eps=1"), 0, "V(2) >= 5/6"),
-        (("dimension", "conjunctions", "--n", "2..3", "--hamming", "all"), 0, "of at least 6,"),
+        (("dimension", "conjunctions", "--n", "2..3", "--hamming", "all"), 0, "is at least 6,"),
     ],
 )
 def test_write_then_check(cli, tmp_path, arguments, status, words):

@@ -125,7 +125,7 @@ def test_the_words_name_the_ball_the_domain_and_the_margin():
         "of R^2 that is within l2 distance sqrt(2) of x, and lies in the domain below, and puts "
         "the target's score at least 1/2 away from a tie."
     )
-    assert lines[4] == "  domain      lower [0, 0]; upper [16, 16]; frozen [1]"
+    assert lines[4] == "  domain      frozen [1]; lower [0, 0]; upper [16, 16]"
 
 
 def test_numbers_of_any_range():

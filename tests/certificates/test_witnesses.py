@@ -47,7 +47,8 @@ def test_dimensions_name_the_family_that_the_checker_sees(concepts, family):
     for result, words in zip(results, statements, strict=True):
         assert f"at least {result.lower}" in words
         assert "Not proved: any upper bound" in words
-    assert f"contains the {family} listed" in statements[1]
+    count, name = family.split(" ", 1)
+    assert f"contains the {name} listed in this certificate ({count} in all)" in statements[1]
 
 
 def test_a_forged_member_loses_the_family_name():
@@ -65,13 +66,13 @@ def test_a_table_and_separate_hypotheses():
     table = dimension_table(qc.classes.conjunctions(3), hypotheses=qc.classes.parities(3))
     lines = qc.certify(table).check().splitlines()
     for cell, line in zip(table.cells, lines[:-1], strict=True):
-        assert f"at least {cell.bounds.lower}, within Hamming distance {cell.parameter}." in line
+        assert f"distance {cell.parameter} on {{0,1}}^3 is at least {cell.bounds.lower}," in line
         assert "parities listed" in line
 
 
 def test_halfspaces_shatter_real_points():
     document = qc.certify(halfspace_robust_vc_dimension(1, qc.L2(1))).to_dict()
-    assert "of at least 3, within l2 distance 1" in qc.from_dict(document).check()
+    assert "within l2 distance 1 on R^1 is at least 3," in qc.from_dict(document).check()
     document["bounds"][0]["pairs"].reverse()
     assert not accepted(document)
 
