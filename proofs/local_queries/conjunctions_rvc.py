@@ -54,13 +54,10 @@ def pattern(n, rho):
     "lq.conjunctions-rvc.repaired",
     "RVC_ρ(conjunctions) = 2(n − ρ) for 1 ≤ ρ < n ≤ 6.",
     source=SOURCE,
-    instances=grid(n=range(2, 6), rho=lambda n: range(1, n)) + grid(n=[6], rho=[2, 3, 4, 5]),
-    thorough=grid(n=[6], rho=[1]),
+    instances=grid(n=range(2, 7), rho=lambda n: range(1, n)),
 )
 def small(n, rho):
-    """Each value is exact, by exhaustive search. The case n = 6, ρ = 1 takes longest, and is
-    in the thorough range only.
-    """
+    """Each value is exact, by exhaustive search."""
     return equal(qc.robust_vc_dimension(family("conjunctions", n), qc.Hamming(rho)), 2 * (n - rho))
 
 
