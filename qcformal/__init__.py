@@ -8,7 +8,17 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from qcformal import bounds, claims, classes, games, oracles, plots, symbolic, tasks
+    from qcformal import (
+        bounds,
+        certificates,
+        claims,
+        classes,
+        games,
+        oracles,
+        plots,
+        symbolic,
+        tasks,
+    )
     from qcformal.certificates import Certificate, certify, to_dimacs, to_smtlib
     from qcformal.classes import ConceptClass
     from qcformal.core.errors import (
@@ -20,6 +30,7 @@ if TYPE_CHECKING:
         LimitExceeded,
         MissingExtra,
         NotExact,
+        TimedOut,
     )
     from qcformal.core.results import Bounds, Estimate, Verdict
     from qcformal.core.version import __version__
@@ -92,6 +103,7 @@ _HOMES = {
         "LimitExceeded",
         "MissingExtra",
         "NotExact",
+        "TimedOut",
     ),
     "core.results": ("Bounds", "Estimate", "Verdict"),
     "core.version": ("__version__",),
@@ -152,7 +164,17 @@ _HOMES = {
     "oracles.equivalence": ("LEQ", "leq"),
     "symbolic": ("eliminate",),
 }
-_NAMESPACES = ("bounds", "claims", "classes", "games", "oracles", "plots", "symbolic", "tasks")
+_NAMESPACES = (
+    "bounds",
+    "certificates",
+    "claims",
+    "classes",
+    "games",
+    "oracles",
+    "plots",
+    "symbolic",
+    "tasks",
+)
 
 __all__ = [
     "L1",
@@ -193,6 +215,7 @@ __all__ = [
     "Product",
     "RobustERM",
     "Sampler",
+    "TimedOut",
     "Transcript",
     "TruthTable",
     "Uniform",
@@ -200,6 +223,7 @@ __all__ = [
     "Winnow",
     "__version__",
     "bounds",
+    "certificates",
     "certify",
     "claims",
     "classes",

@@ -42,7 +42,7 @@ class Undecided(Error):
 
 
 class TimedOut(Undecided):
-    """A search gave up because its deadline passed."""
+    """The time limit passed. Only a call that has no bounds to widen lets this reach its caller."""
 
 
 def shown(value: object) -> str:

@@ -1,6 +1,5 @@
 """Quantifier elimination over the reals, and the robust loss of halfspaces without quantifiers."""
 
-from qcformal.core.errors import TimedOut
 from qcformal.symbolic.counting import count_atoms, degree, goldberg_jerrum
 from qcformal.symbolic.elimination import eliminate
 from qcformal.symbolic.equivalence import Equivalence, Outcome, check_equivalence
@@ -12,7 +11,6 @@ __all__ = [
     "Equivalence",
     "Outcome",
     "RobustLoss",
-    "TimedOut",
     "check_equivalence",
     "count_atoms",
     "degree",

@@ -31,6 +31,11 @@ def test_digits_are_bits_under_hamming_only(cli):
     assert done.json["counterexample"] == [11]
 
 
+def test_a_domain_limits_the_ball(cli):
+    query = ("leq", "x0 > 16.5", "false", "--at", "16", "--linf", 1)
+    assert (cli(*query).status, cli(*query, "--upper", 16).status) == (1, 0)
+
+
 def test_a_time_out_exits_3(cli):
     done = cli("leq", *hard_pair(), "--at", "0" * 120, "--hamming", 14, "--timeout", 0.1, "--json")
     assert (done.status, done.json["verdict"]) == (3, "unknown")

@@ -10,7 +10,7 @@ import sympy
 from sympy import Abs, And, Eq, Max, Min, Ne, Rational, Symbol, symbols
 
 import qcformal as qc
-from qcformal.symbolic import TimedOut, evaluate
+from qcformal.symbolic import evaluate
 from tests.support import ROOT
 from tests.symbolic.support import RELATIONS, random_formula, satisfiable
 
@@ -154,7 +154,7 @@ def test_a_time_limit_holds():
     unknowns = symbols("u:6")
     rows = [sum(Symbol(f"m{i}_{u}") * u for u in unknowns) > 1 for i in range(14)]
     start = time.monotonic()
-    with pytest.raises(TimedOut):
+    with pytest.raises(qc.TimedOut):
         qc.eliminate(And(*rows), unknowns, timeout=0.3)
     assert time.monotonic() - start < 5
     assert qc.eliminate(x**2 < a, [x], timeout=60) == (a > 0)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from qcformal.cli import arguments as shared
+from qcformal.cli import tabular
 from qcformal.cli.commands.check import CertificateOption, check_outputs, write_certificate
 from qcformal.cli.output import Exit, JsonOption, SeedOption, TimeoutOption, print_json
 from qcformal.core.documents import write_text
@@ -47,6 +48,12 @@ def command(
     ] = None,
     trust_pickle: shared.TrustPickleOption = False,
     json: JsonOption = False,
+    domain_file: tabular.DomainFile = None,
+    lower: tabular.Lower = None,
+    upper: tabular.Upper = None,
+    integer: tabular.Integer = None,
+    frozen: tabular.Frozen = None,
+    one_hot: tabular.OneHot = None,
 ) -> Exit:
     """Decide whether two classifiers agree on a whole ball around a point.
 
@@ -57,12 +64,17 @@ def command(
     if n is not None and n != len(centre):
         raise InvalidValue(f"--at has {len(centre)} coordinates, but --n is {n}")
     h, c = shared.read_models([hypothesis, target], len(centre), trust_pickle=trust_pickle)
-    check_outputs([certificate, smtlib, dimacs], [hypothesis, target])
+    domain = tabular.read_domain(domain_file, lower, upper, integer, frozen, one_hot)
+    check_outputs([certificate, smtlib, dimacs], [hypothesis, target, str(domain_file or target)])
     if smtlib or dimacs:  # First, so that a query too hard for the engine is still written.
         from qcformal.certificates import to_dimacs, to_smtlib
 
         writers = ((smtlib, to_smtlib), (dimacs, to_dimacs))
-        texts = {path: write(h, c, centre, ball, margin=margin) for path, write in writers if path}
+        texts = {
+            path: write(h, c, centre, ball, domain=domain, margin=margin)
+            for path, write in writers
+            if path
+        }
         for path, text in texts.items():
             write_text(path, text)
     answer = leq(
@@ -74,6 +86,7 @@ def command(
         backend=backend,
         seed=seed,
         timeout=timeout,
+        domain=domain,
         margin=margin,
     )
     query = query_of(answer)
@@ -102,7 +115,8 @@ def _describe(answer: Answer, problem: Problem) -> list[str]:
     if answer.verdict is Verdict.UNKNOWN:
         return ["unknown: the search gave up, so nothing is proved"]
     if point is None or centre is None:
-        where = " wherever the target clears the margin" if problem.margin else ""
+        where = " and the domain" if problem.limits else ""
+        where += " wherever the target clears the margin" if problem.margin else ""
         return [f"agree: the models give the same label within {ball}{where}"]
     moved = [
         row for row in zip(problem.feature_names, centre, point, strict=True) if row[1] != row[2]
