@@ -96,6 +96,18 @@ def test_a_rescaled_copy_agrees_without_a_solver(monkeypatch):
     assert qc.leq(tripled, model, np.zeros(12), qc.L2(5)).verdict == "agree"
 
 
+@pytest.mark.parametrize("ball", [qc.L1(2), qc.L2(1), qc.Linf(0.5)], ids=repr)
+def test_a_scaler_folded_in_floats_needs_no_solver(ball, monkeypatch):
+    rng = np.random.default_rng(0)
+    weights, biases, spread = rng.normal(size=(3, 3)), rng.normal(size=3), rng.random(3) + 0.5
+    model = LinearClassifier(weights, biases, range(3), scale=[1 / Fraction(s) for s in spread])
+    folded, rows = LinearClassifier(weights / spread, biases, range(3)), rng.normal(size=(12, 3))
+    expected = qc.LEQ(model, ball, backend="smt").batch(folded, rows).disagree
+    monkeypatch.setattr(imported, "_last_resort", None)
+    assert qc.LEQ(model, ball).batch(folded, rows).disagree.tolist() == expected.tolist()
+    assert expected.any() and not expected.all()
+
+
 @pytest.mark.parametrize("ball", [qc.L1, qc.L2, qc.Linf])
 @pytest.mark.parametrize("weight", [Fraction(1, 10**320), Fraction(1, 10**40), 2**70, 10**300])
 @pytest.mark.parametrize("unit", [Fraction(1, 10**330), Fraction(1, 10**160), 10**60, 10**400])

@@ -28,7 +28,7 @@ class Side(NamedTuple):
 
 
 def combination(weighted: list[tuple[Atom, Number]]) -> Atom:
-    """The sum of atoms with positive weights, which holds wherever they all do."""
+    """A weighted sum of atoms. With positive weights it holds wherever they all do."""
     terms: dict[int, Number] = {}
     bias: Number = 0
     strict = False
@@ -39,9 +39,9 @@ def combination(weighted: list[tuple[Atom, Number]]) -> Atom:
     return Atom(tuple((index, entry) for index, entry in terms.items() if entry), bias, strict)
 
 
-def meets(atom: Atom, point: Sequence[Number]) -> bool:
-    """Whether a point lies in the atom's closure."""
-    return sum(w * point[i] for i, w in atom.terms) + atom.bias >= 0
+def value_of(atom: Atom, point: Sequence[Number]) -> Number:
+    """The atom's sum at a point."""
+    return sum(w * point[i] for i, w in atom.terms) + atom.bias
 
 
 def least_move(sides: list[Side], atom: Atom, need: Number, power: int) -> list[Number] | None:

@@ -1,17 +1,20 @@
 """The procedure: the search in floats, then its doubts exactly, and a solver as the last resort."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.core.deadline import Deadline
+from qcformal.core.errors import Undecided
 from qcformal.core.numbers import Number
-from qcformal.core.points import CubeRows, Point, Rows, Vector, bit_array, pack
+from qcformal.core.points import CubeRows, Floats, Point, Rows, Vector, bit_array, pack
 from qcformal.engine.imported.distance import least_size
 from qcformal.engine.imported.doubts import Doubts, Unsettled
 from qcformal.engine.imported.runner import FEW_DOUBTS, MOST_DOUBTS, Runner
 from qcformal.engine.imported.search import EMPTY, FOUND, FULL
+from qcformal.engine.imported.slivers import Sliver, sliver_of
 from qcformal.engine.imported.tables import plan_for
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import AGREE, DISAGREE, OPEN, Procedure
@@ -31,6 +34,7 @@ class Cells(Procedure):
         self._last_resort, self._effort = last_resort, effort
         self._plan = plan_for(problem)
         self._runner = Runner(self._plan, problem.ball, effort)
+        self._slivers: dict[int, Sliver | None] = {}
 
     def find(self, centre: Point, deadline: Deadline) -> Point | None:
         try:
@@ -50,15 +54,28 @@ class Cells(Procedure):
             outcome, doubted, doubts = self._runner.search(centre, room, deadline)
             if outcome == FOUND:
                 return Vector(doubts[0, : self.problem.n].copy())
-            if doubted:
-                exact = Doubts(self.problem, self._plan, centre)
-                if point := exact.settle_all(doubts[:doubted], deadline):
-                    return point
+            if doubted and (point := self._settle(centre, doubts[:doubted], deadline)):
+                return point
             if outcome == EMPTY:
                 return None
             if outcome != FULL or room >= MOST_DOUBTS:
                 raise Unsettled
             room *= 16
+
+    def _settle(self, centre: Vector, doubts: Floats, deadline: Deadline) -> Vector | None:
+        exact, rest = Doubts(self.problem, self._plan, centre), []
+        for doubt in doubts:
+            deadline.check()
+            goal = int(doubt[3 * self.problem.n])
+            if goal not in self._slivers:
+                self._slivers[goal] = sliver_of(self.problem, self._plan, goal)
+            if (sliver := self._slivers[goal]) is not None:
+                with suppress(Undecided):
+                    if (point := sliver.find(centre, deadline)) is not None:
+                        return exact.valid_form(point) or Vector.of(point)
+                    continue
+            rest.append(doubt)
+        return exact.settle_all(rest, deadline)
 
     def scan(self, rows: Rows, start: int, stop: int, deadline: Deadline) -> NDArray[np.int8]:
         if isinstance(rows, CubeRows):

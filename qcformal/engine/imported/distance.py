@@ -103,7 +103,7 @@ def _region_of(plan: Plan, point: Vector) -> Floats:
                 else:
                     region[feature], index = max(region[feature], key + 1), node.right
     for index in plan.whole:
-        if abs(z[index]) > 2**52:
+        if not -(2**52) < z[index] < 2**52:
             raise NotImplementedError
         region[index] = region[n + index] = z[index]
     scores = {id(model): model.scores_at(point) for model in (goals.anchor, goals.other)}

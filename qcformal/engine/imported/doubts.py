@@ -6,7 +6,7 @@ of reach.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from qcformal.core.deadline import Deadline
@@ -14,7 +14,7 @@ from qcformal.core.formula import And, Atom
 from qcformal.core.numbers import Number, exact, sqrt_bounds, to_float
 from qcformal.core.points import Floats, Vector, pack
 from qcformal.engine import table
-from qcformal.engine.imported.boxes import Side, combination, least_move, meets
+from qcformal.engine.imported.boxes import Side, combination, least_move, value_of
 from qcformal.engine.imported.goals import Condition
 from qcformal.engine.imported.tables import Plan
 from qcformal.engine.problem import Problem
@@ -47,7 +47,7 @@ class Doubts:
         self._power = {"linf": 0, "l2": 2}.get(ball.metric, 1)
         self._reach = sqrt_bounds(ball.size)[1] if self._power == 2 else ball.size
 
-    def settle_all(self, doubts: Floats, deadline: Deadline) -> Vector | None:
+    def settle_all(self, doubts: list[Floats], deadline: Deadline) -> Vector | None:
         """A counterexample in one of the cells, in floats if possible. Raises `Unsettled`."""
         rational, unsettled = None, []
         for doubt in doubts:
@@ -82,7 +82,7 @@ class Doubts:
         atoms, start = self._atoms(doubt), self._moved(moves[0]).exact
         for atom in atoms:
             deadline.check()
-            if not meets(atom, start):
+            if value_of(atom, start) < 0:
                 if (move := least_move(sides, atom, self._need(atom), self._power)) is None:
                     return None
                 moves.append(move)
@@ -93,7 +93,7 @@ class Doubts:
             len(moves) == 1 and not failing and self._is_valid(self._moved(inner))
         ):
             end = self._moved(furthest).exact
-            if all(meets(atom, end) for atom in atoms):
+            if all(value_of(atom, end) >= 0 for atom in atoms):
                 return self._size(furthest)
         return self._solver(doubt).least_size(self._centre, None, deadline)
 
@@ -112,7 +112,7 @@ class Doubts:
         inner = self._inside(sides, [side.nearest for side in sides])
         if inner is None:
             return None
-        if found := self._valid_form(inner):
+        if found := self.valid_form(self._moved(inner).exact):
             return found
         if (atoms := self._failing(doubt, inner)) is None:
             return None
@@ -125,7 +125,7 @@ class Doubts:
             reachable = False
             for move in self._moves_into(sides, atom):
                 reachable = True
-                if found := self._valid_form(move):
+                if found := self.valid_form(self._moved(move).exact):
                     return found
             if not reachable:
                 return None
@@ -219,9 +219,8 @@ class Doubts:
                 return pushed
             share *= share / 2
 
-    def _valid_form(self, move: list[Number]) -> Vector | None:
-        """The moved centre if it is a counterexample, as floats if those are one too."""
-        z = [a + b for a, b in zip(self._x, move, strict=True)]
+    def valid_form(self, z: Sequence[Number]) -> Vector | None:
+        """The point if it is a counterexample, rounded to floats if those are one too."""
         points = (Vector.of([exact(to_float(entry)) for entry in z]), Vector.of(z))
         return next(filter(self._is_valid, points), None)
 

@@ -38,11 +38,11 @@ class Plan:
     The cube is the whole points of [0, 1]ⁿ, on which the Hamming distance is the ℓ1 distance.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, goals: Goals) -> None:
         n = problem.n
         self.limits = limits = _limits(problem)
         self.whole = frozenset(limits.integer)
-        self.goals: Goals = goals_of(problem)
+        self.goals = goals
         forests = [model for model in self.goals[:2] if isinstance(model, Forest)]
         self.cuts = _cuts(forests)
         self._keys = {i: {cut: k for k, cut in enumerate(cuts)} for i, cuts in self.cuts.items()}
@@ -59,10 +59,10 @@ class Plan:
         for row, group in zip(groups, limits.one_hot, strict=True):
             row[: len(group)] = group
         nodes, splits, values, roots, depth = self._trees(forests, problem.margin)
-        goals = np.array(kept, dtype=np.int64).reshape(-1, 3)
+        listed = np.array(kept, dtype=np.int64).reshape(-1, 3)
         norm, domain = _NORMS[problem.ball.metric], self._domain(n)
         self.tables = Tables(
-            nodes, splits, values, roots, rows, table, goals, traits, groups, domain, norm, depth
+            nodes, splits, values, roots, rows, table, listed, traits, groups, domain, norm, depth
         )
 
     def within(self, centre: Vector, radius: Number, closed: bool) -> Tables:
@@ -193,7 +193,7 @@ def plan_for(problem: Problem) -> Plan:
     options = (ball.metric, limits, margin)
     kept: tuple[Model, object, Plan] | None = vars(target).get("_plan")
     if kept is None or kept[0] is not hypothesis or kept[1] != options:
-        kept = vars(target)["_plan"] = (hypothesis, options, Plan(problem))
+        kept = vars(target)["_plan"] = (hypothesis, options, Plan(problem, goals_of(problem)))
     return kept[2]
 
 
