@@ -14,7 +14,9 @@ _INTRODUCTION = (
     "This report is written by the command qcformal verify, and every outcome in it is computed. "
     "Proved means for all values, by a solver or symbolically. Checked means exactly, on the "
     "stated instances. Refuted means by an exact counterexample. Supported and contradicted "
-    "mean by sampling, at the stated confidence."
+    "mean by sampling, at the stated confidence. An outcome is about the statement quoted under "
+    "its id, so read that before you cite it. An id that ends in .stronger is a control: it is "
+    "false on purpose, to show that a check can fail, and the table leaves it out."
 )
 
 
@@ -43,7 +45,8 @@ def _families(results: Sequence["Result"]) -> dict[str, list["Result"]]:
 
 
 def _related(head: str, family: Sequence["Result"]) -> str:
-    return ", ".join(f"{r.id.removeprefix(head + '.')}: {r.outcome}" for r in family[1:])
+    related = (result for result in family[1:] if not result.is_routine)
+    return ", ".join(f"{r.id.removeprefix(head + '.')}: {r.outcome}" for r in related)
 
 
 def markdown(results: Sequence["Result"]) -> str:

@@ -105,10 +105,10 @@ def describe_range(instances: list[Instance]) -> str:
         if all(isinstance(v, int | Fraction | float) and not isinstance(v, bool) for v in values):
             words = list(dict.fromkeys(_words(plain(value)) for value in sorted(values)))
             whole = all(isinstance(value, int) for value in values)
-            if len(words) > 6 or (whole and 2 < len(words) == max(values) - min(values) + 1):
-                gaps = not whole or len(words) != max(values) - min(values) + 1
-                count = f" ({len(words)} values)" if gaps else ""
-                parts.append(f"{name} from {words[0]} to {words[-1]}{count}")
+            unbroken = whole and 2 < len(words) == max(values) - min(values) + 1
+            if unbroken or len(words) > 8:
+                some = "" if unbroken else f"{len(words)} values of "
+                parts.append(f"{some}{name} from {words[0]} to {words[-1]}")
                 continue
         listed = ", ".join(words)
         parts.append(f"{name} = {listed}" if len(listed) < 90 else f"{len(words)} of {name}")

@@ -46,6 +46,11 @@ class Result:
         return self.outcome is self.expected
 
     @property
+    def is_routine(self) -> bool:
+        """Whether this is a control, with an id that ends in `.stronger`, that duly failed."""
+        return self.id.endswith(".stronger") and self.outcome in _FAILED and self.as_expected
+
+    @property
     def verdict(self) -> str:
         """The outcome in words, with its confidence and any surprise."""
         level = "" if self.confidence is None else f" at {100 * self.confidence:.4g}% confidence"

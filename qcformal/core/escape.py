@@ -45,6 +45,8 @@ def _command(match: re.Match[str]) -> str:
     if form in ("<super>", "<sub>"):
         inner = latex("".join(chr(int(code, 16)) for code in codes))
         return rf"\text{form[1:-1]}script{{{inner}}}"
+    if form == "<fraction>" and character > "ž":
+        return unicodedata.normalize("NFKC", character).replace("⁄", "/")
     if character in "–—‘’“”" or (character <= "ž" and character.isprintable()):
         return character
     return f"{{[}}U+{ord(character):04X}{{]}}"

@@ -88,6 +88,18 @@ def test_the_command_reports_saves_and_replays(cli, folder):
     assert len(cli("verify", folder, "--select", "h*", "--json").json["claims"]) == 1
 
 
+def test_the_table_counts_controls_apart(cli, folder):
+    (folder / "control.py").write_text(
+        "from qcformal.claims import claim\n"
+        "a = claim('holds.stronger', '', expected='refuted')(lambda: False)\n"
+        "b = claim('fails.stronger', '', expected='refuted')(lambda: True)\n"
+    )
+    done = cli("verify", folder)
+    assert "fails.stronger" in done.out
+    assert "holds.stronger" not in done.out
+    assert "controls that fail on purpose: 1; 1 not as expected" in done.out
+
+
 def test_crashes_and_time_outs_leave_the_others_running(cli, folder):
     (folder / "broken.py").write_text("def (")
     (folder / "crashes.py").write_text(

@@ -97,18 +97,21 @@ def _print_table(found: "Report") -> None:
     table.add_column("Claim", overflow="fold")
     table.add_column("Outcome")
     table.add_column("Instances", justify="right")
-    for result in found:
+    listed = [result for result in found if not result.is_routine] or list(found)
+    for result in listed:
         style = None if result.as_expected else "bold red"
         table.add_row(result.id, result.verdict, f"{result.instances:,}", style=style)
     console().print(table)
-    for result in found:
-        if result.evidence and (not result.as_expected or len(found) <= 10):
+    for result in listed:
+        if result.evidence and (not result.as_expected or len(listed) <= 10):
             print(f"{result.id}: {result.evidence}")
-    counts = Counter(result.outcome for result in found)
+    counts = Counter(result.outcome for result in listed)
+    controls = len(found) - len(listed)
     surprises = sum(not result.as_expected for result in found)
     reused = sum(result.reused for result in found)
     print(
         ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+        + (f"; controls that fail on purpose: {controls}" if controls else "")
         + (f"; {surprises} not as expected." if surprises else "; all as expected.")
         + (f" {reused:,} instances came from the store." if reused else "")
     )
