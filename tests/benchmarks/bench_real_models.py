@@ -1,7 +1,7 @@
 """Pairs of scikit-learn models, beside z3 and Veritas.
 
 z3 gets the models' formula once, and each row's ball between push and pop. Veritas gets one search
-for each direction of disagreement. Our times include preparing the pair; the peers' do not.
+for each direction of disagreement. No time includes preparing the pair, for any tool.
 """
 
 import contextlib
