@@ -318,4 +318,5 @@ class Run:
 
     def __repr__(self) -> str:
         counts = f"{self.queries:,} queries, {self.mistakes:,} mistakes"
-        return f"<Run: {self.status} on {self.samples:,} points, {counts}>"
+        points = "1 point" if self.samples == 1 else f"{self.samples:,} points"
+        return f"<Run: {self.status} on {points}, {counts}>"

@@ -25,11 +25,13 @@ def dimension_curves(table: DimensionTable, *, ax: Axes | None = None) -> Figure
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     if len(table.cells) > len(table.rows):
-        for row in table.rows:
-            _draw(ax, [cell.parameter or 0 for cell in row], row, plain(row_name(row)))
+        for index, row in enumerate(table.rows):
+            # Classes often share a value, so each marker is smaller than those beneath it.
+            size = 5 + min(2.5, 9 / len(table.rows)) * (len(table.rows) - 1 - index)
+            _draw(ax, [cell.parameter or 0 for cell in row], row, plain(row_name(row)), size)
         ax.set_xlabel("points m" if table.measure == "growth" else "Hamming radius ρ")
     else:
-        _draw(ax, range(len(table.rows)), table.cells, None)
+        _draw(ax, range(len(table.rows)), table.cells, None, 6)
         names = [plain(row_name(row)) for row in table.rows]
         ax.set_xticks(range(len(names)), names, rotation=25, horizontalalignment="right")
         if (parameter := table.cells[0].parameter) is not None:
@@ -43,13 +45,17 @@ def dimension_curves(table: DimensionTable, *, ax: Axes | None = None) -> Figure
     return figure
 
 
-def _draw(ax: Axes, places: Sequence[int], cells: Sequence[Cell], label: str | None) -> None:
-    (line,) = ax.plot(places, [float(cell.bounds.lower) for cell in cells], "o-", label=label)
+def _draw(
+    ax: Axes, places: Sequence[int], cells: Sequence[Cell], label: str | None, size: float
+) -> None:
+    (line,) = ax.plot(
+        places, [float(cell.bounds.lower) for cell in cells], "o-", ms=size, label=label
+    )
     for place, cell in zip(places, cells, strict=True):
         if not cell.bounds.exact:
             lower, upper = float(cell.bounds.lower), float(cell.bounds.upper)
             ax.plot([place, place], [lower, upper], "_:", color=line.get_color())
-            ax.plot(place, lower, "o", color=line.get_color(), markerfacecolor="white")
+            ax.plot(place, lower, "o", color=line.get_color(), ms=size, markerfacecolor="white")
 
 
 def mistake_tree(tree: Any, *, ax: Axes | None = None) -> Figure:
