@@ -13,7 +13,7 @@ import numpy as np
 
 from qcformal.claims.findings import Finding, Outcome, plain
 from qcformal.core.errors import InvalidType, InvalidValue
-from qcformal.core.numbers import NumberLike, exact, non_negative
+from qcformal.core.numbers import NumberLike, exact, magnitude, non_negative
 from qcformal.core.results import Bounds, End, Estimate
 
 
@@ -29,7 +29,7 @@ def within(value: float, *, relative: NumberLike = "1e-9") -> Bounds:
     [9/20, 11/20]
     """
     centre = exact(value, "value")
-    error = max(centre, -centre) * non_negative(relative, "relative")
+    error = magnitude(centre) * non_negative(relative, "relative")
     return Bounds(centre - error, centre + error)
 
 

@@ -54,7 +54,7 @@ class Result:
     def verdict(self) -> str:
         """The outcome in words, with its confidence and any surprise."""
         level = "" if self.confidence is None else f" at {100 * self.confidence:.4g}% confidence"
-        return self.outcome + level + ("" if self.as_expected else f", not {self.expected}")
+        return self.outcome + level + ("" if self.as_expected else f" (expected: {self.expected})")
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values, without `reused`."""

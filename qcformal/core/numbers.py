@@ -30,6 +30,11 @@ def simplest(value: Number) -> Number:
     return value.numerator if value.denominator == 1 else value
 
 
+def magnitude(value: Number) -> Number:
+    """`abs`, which mypy cannot type on this union."""
+    return -value if value < 0 else value
+
+
 def exact(value: object, name: str = "value") -> Number:
     """The exact number that `value` stands for.
 
@@ -134,7 +139,7 @@ def distribution(values: object, name: str) -> tuple[Number, ...]:
     """Exact non-negative numbers that sum to 1."""
     masses = tuple(non_negative(v, f"{name}[{i}]") for i, v in enumerate(items(values, name)))
     if (total := sum(masses)) != 1:
-        near = abs(total - 1) < Fraction(1, 10**9)
+        near = magnitude(total - 1) < Fraction(1, 10**9)
         hint = "; a float means its binary value, so write '1/10' or '0.1'" if near else ""
         raise InvalidValue(f"{name} must sum to 1, not to {text(total)}{hint}")
     return masses
@@ -163,7 +168,7 @@ def text(value: Number) -> str:
 
 def brief(value: Number) -> str:
     """The number for people to read: exact if that is short, else as Python prints a float."""
-    if value.denominator < 10**6 and abs(value) < 10**18:
+    if value.denominator < 10**6 and magnitude(value) < 10**18:
         return text(value)
     near = to_float(value)
     return repr(near) if near == value else f"≈{near!r}"
@@ -171,7 +176,7 @@ def brief(value: Number) -> str:
 
 def to_json(value: Number) -> int | str:
     """A JSON integer if every JSON reader keeps it exactly, else an exact string."""
-    return int(value) if value.denominator == 1 and abs(value) <= 2**53 else text(value)
+    return int(value) if value.denominator == 1 and magnitude(value) <= 2**53 else text(value)
 
 
 def to_float(value: Number) -> float:

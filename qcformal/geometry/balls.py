@@ -12,6 +12,7 @@ from qcformal.core.numbers import (
     Number,
     NumberLike,
     integer,
+    magnitude,
     non_negative,
     one_of,
     simplest,
@@ -123,7 +124,7 @@ class RealBall(Ball):
 
 
 def _gaps(centre: Vector, point: Vector) -> list[Number]:
-    return [abs(z - x) for x, z in zip(centre.exact, point.exact, strict=True) if z != x]
+    return [magnitude(z - x) for x, z in zip(centre.exact, point.exact, strict=True) if z != x]
 
 
 class L1(RealBall):

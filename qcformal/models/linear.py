@@ -30,6 +30,7 @@ from qcformal.core.numbers import (
     exact,
     exact_vector,
     flag,
+    magnitude,
     simplest,
     text,
     to_json,
@@ -111,7 +112,7 @@ class Linear(Model):
     def rounded(self) -> Rounded:
         """The float form for filters."""
         if self.float_weights is None:
-            largest = max(map(abs, self.weights))
+            largest = max(map(magnitude, self.weights))
             exponent = largest.denominator.bit_length() - largest.numerator.bit_length() - 1
             if 0 < scaled_float(largest, exponent) < 0.5:
                 exponent += 1
@@ -187,7 +188,7 @@ class Linear(Model):
             gap = abs(float(weights.dot(point.floats)) + bias) - level
             if abs(gap) > unit * (norm * point.norm + abs(bias) + level) + UNDERFLOW:
                 return gap > 0
-        return abs(self.score_at(point)) >= margin
+        return magnitude(self.score_at(point)) >= margin
 
     def _tabulate(self) -> NDArray[np.uint8]:
         # Rank the sums over the low half of the variables. Each setting of the high half then
@@ -221,7 +222,9 @@ class Linear(Model):
         for index, weight in enumerate(self.weights):
             if weight:
                 total += (" - " if weight < 0 else " + ") if total else "-" * (weight < 0)
-                total += f"x{index}" if abs(weight) == 1 else f"{number(abs(weight))}*x{index}"
+                total += (
+                    f"x{index}" if abs(weight) == 1 else f"{number(magnitude(weight))}*x{index}"
+                )
         return f"{total or 0} {'>' if self.strict else '>='} {number(-self.bias)}"
 
     def __repr__(self) -> str:

@@ -6,7 +6,7 @@ from qcformal.plots.games import adversary_tree, success_curve
 from qcformal.plots.learning import queries_by_sample, query_curve
 from qcformal.plots.risks import risk_curve
 from qcformal.plots.tasks import (
-    attack_success,
+    attack_curve,
     cap_table,
     conjecture_ratios,
     defence_effect,
@@ -18,7 +18,7 @@ from qcformal.plots.tasks import (
 
 __all__ = [
     "adversary_tree",
-    "attack_success",
+    "attack_curve",
     "cap_table",
     "comparison_summary",
     "conjecture_ratios",

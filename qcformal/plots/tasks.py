@@ -90,7 +90,7 @@ def neighbour_boundaries(
     return figure
 
 
-def attack_success(reports: Sequence[tasks.AttackReport], *, ax: Axes | None = None) -> Figure:
+def attack_curve(reports: Sequence[tasks.AttackReport], *, ax: Axes | None = None) -> Figure:
     """An adversary's mean success against its budget, beneath the adversarial risk."""
     figure, ax = axes(ax)
     _curve(ax, {r.budget: r.adversarial_risk for r in reports}, "adversarial risk", "--")

@@ -32,7 +32,7 @@ from qcformal.tasks.cap_studies import (
 from qcformal.tasks.caps import Caps, IndependentCaps, RandomCap, RotatedCaps
 from qcformal.tasks.defence import BallCarving, CubePartition, Defended, DefendedLearner, defend
 from qcformal.tasks.defence_study import DefenceReport, measure_defence
-from qcformal.tasks.experiment import AttackReport, Experiment, run_attacks, success_curve
+from qcformal.tasks.experiment import AttackReport, Experiment, attack_curve, run_attacks
 from qcformal.tasks.frame import Attack, CustomTask, IllegalMove, QueryBox, Task, Threat, attack
 from qcformal.tasks.hunter import IntervalHunter
 from qcformal.tasks.interval_studies import (
@@ -110,6 +110,7 @@ __all__ = [
     "Threat",
     "TwoIntervals",
     "attack",
+    "attack_curve",
     "cap_angle",
     "cap_epsilon",
     "cap_experiment",
@@ -138,7 +139,6 @@ __all__ = [
     "recover_ellipsoid",
     "run_attacks",
     "sample_cap",
-    "success_curve",
     "train_quadratic_network",
     "widened_cap_mass",
 ]

@@ -180,7 +180,7 @@ def _report(budget: int, outcomes: list[_Outcome], trials: Trials) -> AttackRepo
     )
 
 
-def success_curve(
+def attack_curve(
     experiment: Experiment,
     adversary: Adversary,
     budgets: Sequence[int],

@@ -89,7 +89,7 @@ def test_the_jump_wins_only_as_printed():
 
 
 def test_the_hunter_nears_the_adversarial_risk():
-    few, many = tasks.success_curve(
+    few, many = tasks.attack_curve(
         tasks.interval_experiment(1000, 2), tasks.IntervalHunter(), [1500, 30_000], trials=5
     )
     assert few.success.value > 0.5 * few.adversarial_risk.value and few.queries == 1500

@@ -66,6 +66,6 @@ def test_figure_1_draws_the_error_set():
 
 def test_the_success_curve_is_drawn():
     setting = tasks.interval_experiment(30, 1)
-    reports = tasks.success_curve(setting, tasks.IntervalHunter(), [0, 50], trials=3)
-    line = figures.attack_success(reports).axes[0].containers[1].lines[0]
+    reports = tasks.attack_curve(setting, tasks.IntervalHunter(), [0, 50], trials=3)
+    line = figures.attack_curve(reports).axes[0].containers[1].lines[0]
     assert list(line.get_ydata()) == [report.success.value for report in reports]

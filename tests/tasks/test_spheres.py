@@ -95,5 +95,5 @@ def test_the_ellipsoid_is_recovered_with_quadratically_many_queries():
     assert tasks.recover_ellipsoid(box, 20).alphas == pytest.approx(f.alphas, abs=1e-7)
     assert box.queries == 30 * 210
     setting = tasks.Experiment(task, lambda *_: f, 0, 0.2, alpha=0.9)
-    few, enough = tasks.success_curve(setting, tasks.EllipsoidAdversary(), [209, 2520], trials=2)
+    few, enough = tasks.attack_curve(setting, tasks.EllipsoidAdversary(), [209, 2520], trials=2)
     assert (few.wins, enough.wins) == (0, 2)
