@@ -25,6 +25,7 @@ from .reading import (
     numbers,
     record,
     require,
+    tick,
     total,
 )
 
@@ -96,6 +97,7 @@ def best_offset(problem: Problem, box: Box, gains: Sequence[Number]) -> list[Num
     for i in sorted(range(problem.n), key=sizes.__getitem__, reverse=True):
         if not spare or not gains[i]:
             break
+        tick()  # What is spare can gather a long denominator.
         step = box[i][gains[i] > 0] - d[i]
         if budgeted:
             step = max(-spare, min(step, spare))

@@ -121,6 +121,7 @@ class LinearClassifier(Linear):
         n, table = self.n, listed(data["weights"], "weights")
         scale = numbers(data.get("scale", [1] * n), "scale", n)
         offset = numbers(data.get("offset", [0] * n), "offset", n)
+        afford(len(table), *scale, *offset)
         self.scores: list[tuple[list[Number], Number]] = []
         if len(table) == 1 and len(self.labels) == 2:
             self.scores.append(([0] * n, 0))

@@ -181,9 +181,14 @@ def cleared(values: Sequence[Number]) -> tuple[list[int], int]:
         tick()
         scale = math.lcm(scale, denominator)
         within_limit(scale.bit_length() <= MAX_BITS, "a common denominator is too large")
-    if scale > 1:
-        afford(len(values), scale)
-    return [value.numerator * (scale // value.denominator) for value in values], scale
+    if scale == 1:
+        return [value.numerator for value in values], 1
+    afford(len(values), scale)
+    integers = []
+    for value in values:
+        tick()
+        integers.append(value.numerator * (scale // value.denominator))
+    return integers, scale
 
 
 def total(values: Iterable[Number]) -> Number:

@@ -6,6 +6,7 @@ import json
 import random
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pysat.solvers import Glucose3
@@ -114,6 +115,33 @@ def test_long_numbers_in_many_dimensions_are_refused():
     }
     with pytest.raises(checker.Invalid, match="too long for their count"):
         checker.check(json.dumps(document).encode())
+
+
+def test_a_long_scale_under_many_labels_is_refused():
+    n, labels = 100, 1000
+    model = {
+        "kind": "linear_classifier",
+        "labels": list(range(labels)),
+        "weights": [[2] * n] * labels,
+        "biases": [0] * labels,
+        "scale": [10**4000] * n,
+    }
+    with pytest.raises(checker.Invalid, match="too long for their count"):
+        checker.models.read_model(model, n, False)
+
+
+def test_the_clock_is_read_at_each_term_of_a_sum_of_fractions(monkeypatch):
+    """With long denominators, one sum can take far longer than the time limit."""
+    n = 100
+    line = {"kind": "halfspace", "weights": [1] * n, "bias": 0}
+    models = {"hypothesis": line, "target": line, "ball": {"metric": "l1", "radius": 1}}
+    problem = checker.problems.Problem({**models, "x": [0] * n, "domain": None, "margin": 0})
+    box = [(0, Fraction(1, 1000 + i)) for i in range(n)]
+    monkeypatch.setattr(reading, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    with reading.limited(n / 2), pytest.raises(checker.OutOfTime):
+        reading.total([Fraction(1, 3)] * n)
+    with reading.limited(n / 2), pytest.raises(checker.OutOfTime):
+        checker.branching.best_offset(problem, box, [1] * n)
 
 
 def test_certificates_of_format_1_stay_valid():
