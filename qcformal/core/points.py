@@ -5,17 +5,18 @@ A point of the cube is an `int` whose bit i is x_i. A point of Rⁿ is a `Vector
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.core.deadline import SOON
 from qcformal.core.errors import InvalidValue, shown
+from qcformal.core.floats import Floats as Floats
+from qcformal.core.floats import largest
 from qcformal.core.jit import kernel
 from qcformal.core.numbers import Number, exact_vector, items, to_float
 
-Floats: TypeAlias = NDArray[np.float64]
 PointLike: TypeAlias = Sequence[Any] | NDArray[Any]
 
 MAX_DIMENSION = 1_000_000
@@ -27,23 +28,26 @@ _TO_DIGITS = b"01" + b"?" * 254
 _FROM_DIGITS = bytes.maketrans(b"01", b"\0\1")
 _BYTE_TYPES = (np.dtype(np.uint8), np.dtype(np.bool_), np.dtype(np.int8))
 _FLOAT64 = np.dtype(np.float64)
+# Looking these up at each call is a tenth of the time of a quick query.
+_ARRAY: Final = np.ndarray
+_from_bytes = int.from_bytes
 
 
 class Vector:
     """A point of Rⁿ, with a float64 copy for filters.
 
-    `floats` is the point itself if `is_float`, and else holds the nearest floats. `norm` is the
-    ℓ2 norm of `floats` as computed, plus 1e-150 against underflow. It is infinite for a point
-    beyond about 1e100: filters then leave `floats` alone, so that nothing overflows.
+    `floats` is the point itself if `is_float`, and else holds the nearest floats. `norm` is at
+    least 1e-150, and at least the ℓ2 norm of `floats` but for rounding. It is infinite for a point
+    beyond 1e100: filters then leave `floats` alone, so that nothing overflows.
     """
 
     __slots__ = ("_exact", "floats", "is_float", "norm")
 
     def __init__(self, floats: Floats) -> None:
         """The point with exactly these finite coordinates. The array must never change."""
-        square = float(np.vdot(floats, floats))  # Unlike dot, vdot is silent about overflow.
+        top = largest(floats)
         self.floats = floats
-        self.norm = math.sqrt(square) + 1e-150 if square < 1e200 else math.inf
+        self.norm = top * math.sqrt(len(floats)) + 1e-150 if top < 1e100 else math.inf
         self.is_float = True
         self._exact: tuple[Number, ...] | None = None
 
@@ -121,7 +125,7 @@ def _pack_bytes(raw: bytes, packed: bytearray) -> int:
 def read_bits(x: object, n: int, name: str = "x") -> int:
     """A user's point of the cube: a sequence of zeros and ones, or a string such as "1011"."""
     raw = b""
-    if type(x) is np.ndarray:
+    if type(x) is _ARRAY:
         if x.ndim == 1:
             if x.dtype in _BYTE_TYPES:
                 raw = x.tobytes()
@@ -134,13 +138,12 @@ def read_bits(x: object, n: int, name: str = "x") -> int:
         except (TypeError, ValueError):
             pass
     if len(raw) == n:
-        if n > 128 and _pack_bytes.native is not None:
+        if (native := _pack_bytes.native) is not None:
             packed = bytearray((n + 7) >> 3)
-            if _pack_bytes.native(raw, packed) == 1:
-                return int.from_bytes(packed, "little")
+            if native(raw, packed) == 1:
+                return _from_bytes(packed, "little")
         elif b"?" not in (digits := raw.translate(_TO_DIGITS)):
-            if n > 128:
-                _pack_bytes.pick(4e-9 * n, SOON)
+            _pack_bytes.pick(4e-9 * n, SOON)
             return int(digits[::-1], 2)
     return _read_bits_slowly(x, n, name)
 
@@ -158,7 +161,7 @@ def _read_bits_slowly(x: object, n: int, name: str) -> int:
 
 def read_vector(x: object, n: int, name: str = "x") -> Vector:
     """A user's point of Rⁿ, copied."""
-    floats = exact_floats(x)
+    floats = x.copy() if type(x) is _ARRAY and x.dtype is _FLOAT64 else exact_floats(x)
     if floats is not None and floats.shape == (n,):
         vector = Vector(floats)
         if vector.norm != math.inf:
@@ -243,7 +246,7 @@ class CubeRows:
 
 
 class RealRows:
-    """Many points of Rⁿ, copied. `floats` and `norms` hold those of each row's `Vector`."""
+    """Many points of Rⁿ, copied. `floats` and `norms` are as in `Vector`, for each row."""
 
     def __init__(self, points: object, n: int, name: str = "points") -> None:
         floats = exact_floats(points) if isinstance(points, np.ndarray) else None

@@ -45,7 +45,8 @@ class Conjunctions(Procedure):
         h, c = problem.hypothesis, problem.target
         assert isinstance(h, Conjunction) and isinstance(c, Conjunction)
         self._radius = min(int(problem.ball.size), c.n)
-        self._sides = [side for side in (_side(h, c), _side(c, h)) if side]
+        # Plain tuples unpack quicker than named ones.
+        self._sides = [tuple(side) for side in (_side(h, c), _side(c, h)) if side]
 
     def find(self, centre: int, deadline: Deadline) -> int | None:
         for used, wanted, spare, kept, extra in self._sides:
@@ -61,18 +62,16 @@ class Conjunctions(Procedure):
     def scan(self, rows: CubeRows, start: int, stop: int, deadline: Deadline) -> NDArray[np.int8]:
         # One row for each word, so that sums run along contiguous memory.
         words = np.ascontiguousarray(rows.words[start:stop].T)
-
-        def violated(used: int, wanted: int) -> NDArray[np.uint64]:
-            packed = b"".join(mask.to_bytes(rows.width, "little") for mask in (used, wanted))
-            masks = np.frombuffer(packed, dtype="<u8").reshape(2, -1, 1)
-            wrong: NDArray[np.uint64] = words & masks[0]
-            wrong ^= masks[1]
-            return wrong
-
         found = np.zeros(stop - start, dtype=bool)
         for side in self._sides:
-            count = np.bitwise_count(violated(side.used, side.wanted)).sum(axis=0, dtype=np.int32)
-            if side.spare:
-                count += np.bitwise_or.reduce(violated(side.spare, side.kept), axis=0) == 0
+            packed = b"".join(mask.to_bytes(rows.width, "little") for mask in side[:4])
+            used, wanted, spare, kept = np.frombuffer(packed, dtype="<u8").reshape(4, -1, 1)
+            wrong = words & used
+            wrong ^= wanted
+            count = np.bitwise_count(wrong).sum(
+                axis=0, dtype=np.min_scalar_type(64 * len(used) + 1)
+            )
+            if len(live := np.flatnonzero(spare)):
+                count += (words[live] & spare[live] == kept[live]).all(axis=0)
             found |= count <= self._radius
         return found.view(np.int8)

@@ -19,12 +19,15 @@ class Decider:
 
     def __init__(self, problem: Problem, backend: str = "auto") -> None:
         self.problem = problem
+        self.hypothesis = problem.hypothesis
         self.backend = backend
         self.procedure = procedure_for(problem, backend)
-        h, c, ball = problem[:3]
-        self._labels: tuple[Callable[[Any], Label], Callable[[Any], Label]] = (
-            (h.label_bits, c.label_bits) if ball.on_cube else (h.label_vector, c.label_vector)
-        )
+        h, c, ball, limits, margin = problem
+        # Bound once, since the check is a third of the time of a quick query.
+        self._contains, self._on_cube, self._n = ball.contains, ball.on_cube, c.n
+        self._hypothesis: Callable[[Any], Label] = h.label_bits if ball.on_cube else h.label_vector
+        self._target: Callable[[Any], Label] = c.label_bits if ball.on_cube else c.label_vector
+        self._restricted = limits is not None or margin > 0
         self._resized: dict[Number, Decider] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -43,30 +46,31 @@ class Decider:
 
     def label_if_valid(self, centre: Point, point: Point) -> Label | None:
         """The target's label at the point if that is a counterexample, and else `None`."""
-        _, target, ball, limits, margin = self.problem
-        hypothesis_label, target_label = self._labels
-        if not ball.contains(centre, point):
+        if self._on_cube:
+            if type(point) is not int or point >> self._n:
+                return None
+        elif not isinstance(point, Vector) or point.floats.shape != (self._n,):
             return None
-        if limits is not None and limits.violation(centre, point):
+        if not self._contains(centre, point):
             return None
-        label = target_label(point)
-        if hypothesis_label(point) == label or (margin and not target.decisive_at(point, margin)):
-            return None
-        return label
+        if self._restricted:
+            _, target, _, limits, margin = self.problem
+            if limits is not None and limits.violation(centre, point):
+                return None
+            if margin and not target.decisive_at(point, margin):
+                return None
+        label = self._target(point)
+        return None if self._hypothesis(point) == label else label
 
     def checked_label(self, centre: Point, point: Point) -> Label:
         """The target's label at what a procedure found, which must be a counterexample."""
-        n = self.problem.target.n
-        if isinstance(point, Vector):
-            in_space = isinstance(centre, Vector) and point.floats.shape == (n,)
-        else:
-            in_space = isinstance(centre, int) and not point >> n
-        label = self.label_if_valid(centre, point) if in_space else None
+        label = self.label_if_valid(centre, point)
         if label is None:
+            found = shown(coordinates(point, self._n))
             opaque = self.problem.hypothesis.opaque or self.problem.target.opaque
             raise InternalError(
-                f"{type(self.procedure).__name__} gave {shown(coordinates(point, n))}, which is no "
-                "counterexample" + ("; does the black box change its labels?" if opaque else "")
+                f"{type(self.procedure).__name__} gave {found}, which is no counterexample"
+                + ("; does the black box change its labels?" if opaque else "")
             )
         return label
 

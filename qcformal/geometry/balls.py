@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from qcformal.core.errors import InvalidType, InvalidValue, NotExact, shown
+from qcformal.core.floats import gap
 from qcformal.core.numbers import (
     Number,
     NumberLike,
@@ -21,7 +20,7 @@ from qcformal.core.numbers import (
     to_float,
     to_json,
 )
-from qcformal.core.points import Floats, Vector
+from qcformal.core.points import Vector
 from qcformal.core.value import Value
 
 
@@ -102,18 +101,17 @@ class Hamming(Ball):
 class RealBall(Ball):
     """A ball of a norm on Rⁿ."""
 
+    order: ClassVar[float]
+
     @cached_property
     def float_radius(self) -> float:
         """The radius to a relative 2⁻⁵², for filters."""
         return to_float(self.size)
 
-    def _float_norm(self, offset: Floats) -> float:
-        raise NotImplementedError
-
     def contains(self, centre: Vector, point: Vector) -> bool:
         if (norms := centre.norm + point.norm) != math.inf:
             n = len(centre.floats)
-            distance = self._float_norm(point.floats - centre.floats)
+            distance = gap(point.floats, centre.floats, self.order)
             # Rounding in the norm and the radius, underflow, and rounding of the points themselves.
             error = (n + 8) * 2.0**-52 * distance + 1e-150
             if not (centre.is_float and point.is_float):
@@ -131,9 +129,7 @@ class L1(RealBall):
     """The points z with Σ|zᵢ − xᵢ| ≤ radius."""
 
     metric = "l1"
-
-    def _float_norm(self, offset: Floats) -> float:
-        return float(offset.dot(np.sign(offset)))
+    order = 1.0
 
     def measure(self, centre: Vector, point: Vector) -> Number:
         return simplest(sum(_gaps(centre, point)))
@@ -143,10 +139,7 @@ class Linf(RealBall):
     """The points z with max|zᵢ − xᵢ| ≤ radius."""
 
     metric = "linf"
-
-    def _float_norm(self, offset: Floats) -> float:
-        gaps = np.abs(offset)
-        return float(gaps[gaps.argmax()])  # Several times quicker than max() on short arrays.
+    order = math.inf
 
     def measure(self, centre: Vector, point: Vector) -> Number:
         return simplest(max(_gaps(centre, point), default=0))
@@ -160,6 +153,7 @@ class L2(RealBall):
     """
 
     metric = "l2"
+    order = 2.0
 
     def __init__(
         self, radius: NumberLike | None = None, *, squared: NumberLike | None = None
@@ -196,11 +190,8 @@ class L2(RealBall):
     def float_radius(self) -> float:
         return to_float(sqrt_bounds(self.size)[0])
 
-    def _float_norm(self, offset: Floats) -> float:
-        return math.sqrt(offset.dot(offset))
-
     def measure(self, centre: Vector, point: Vector) -> Number:
-        return simplest(sum(gap * gap for gap in _gaps(centre, point)))
+        return simplest(sum(size * size for size in _gaps(centre, point)))
 
     def to_dict(self) -> dict[str, Any]:
         if self._root is None:

@@ -71,7 +71,13 @@ class Conjunction(Model):
         return sorted([(i, 1) for i in self.positive] + [(i, 0) for i in self.negative])
 
     def label_bits(self, point: int) -> int:
-        return 1 if point & self.ones == self.ones and not point & self.zeros else 0
+        used, wanted = self._pattern
+        return 1 if point & used == wanted else 0
+
+    @cached_property
+    def _pattern(self) -> tuple[int, int]:
+        """The variables in use, and the values that they must have: −1 if none will do."""
+        return self.ones | self.zeros, -1 if self.ones & self.zeros else self.ones
 
     def to_dict(self) -> dict[str, Any]:
         lists = {"positive": list(self.positive), "negative": list(self.negative)}

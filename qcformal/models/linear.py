@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from qcformal.core.deadline import SOON
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidValue
+from qcformal.core.floats import dot, largest
 from qcformal.core.formula import Formula, Or, linear
 from qcformal.core.jit import kernel
 from qcformal.core.numbers import (
@@ -49,6 +50,7 @@ from qcformal.core.points import (
 from qcformal.models.base import Model, dimension
 
 UNDERFLOW = 1e-300
+_TAME = 1e150  # No sum of such weights overflows.
 
 
 class Rounded(NamedTuple):
@@ -77,9 +79,9 @@ class Linear(Model):
 
     def __init__(self, weights: PointLike, bias: NumberLike, strict: bool = False) -> None:
         floats = exact_floats(weights)
-        if floats is None or floats.ndim != 1 or not math.isfinite(np.vdot(floats, floats)):
+        if floats is None or floats.ndim != 1 or largest(floats) > _TAME:
             vector = Vector.of(exact_vector(weights, "weights"))
-            tame = vector.is_float and math.isfinite(np.vdot(vector.floats, vector.floats))
+            tame = vector.is_float and largest(vector.floats) <= _TAME
             floats = vector.floats if tame else None
             self._set(weights=vector.exact)
         n = len(self.weights if floats is None else floats)
@@ -112,15 +114,14 @@ class Linear(Model):
     def rounded(self) -> Rounded:
         """The float form for filters."""
         if self.float_weights is None:
-            largest = max(map(magnitude, self.weights))
-            exponent = largest.denominator.bit_length() - largest.numerator.bit_length() - 1
-            if 0 < scaled_float(largest, exponent) < 0.5:
+            top = max(map(magnitude, self.weights))
+            exponent = top.denominator.bit_length() - top.numerator.bit_length() - 1
+            if 0 < scaled_float(top, exponent) < 0.5:
                 exponent += 1
-            exponent = exponent if largest else 0
+            exponent = exponent if top else 0
             weights = np.array([scaled_float(weight, exponent) for weight in self.weights])
         else:
-            sizes = np.abs(self.float_weights)
-            exponent = -math.frexp(sizes[sizes.argmax()])[1]
+            exponent = -math.frexp(largest(self.float_weights))[1]
             weights = np.ldexp(self.float_weights, exponent)
         norm = math.sqrt(weights.dot(weights))
         unit = (self.n + 8) * 2.0**-52
@@ -162,13 +163,13 @@ class Linear(Model):
         weights, bias = self.float_weights, scaled_float(self.bias, 0)
         if weights is None:
             weights, bias = self.rounded[:2]
-        total = math.sqrt(self.n) * (math.sqrt(weights.dot(weights)) + 1e-150)
+        total = self.n * largest(weights) + UNDERFLOW
         return weights, bias, (self.n + 8) * 2.0**-52 * (total + abs(bias))
 
     def label_vector(self, point: Vector) -> int:
         weights, bias, _, norm, unit = self.rounded
         if point.norm != math.inf:
-            score = float(weights.dot(point.floats)) + bias
+            score = dot(weights, point.floats) + bias
             if abs(score) > unit * (norm * point.norm + abs(bias)) + UNDERFLOW:
                 return 1 if score > 0 else 0
         return self._label_exactly(point)
@@ -185,7 +186,7 @@ class Linear(Model):
         if isinstance(point, Vector) and point.norm != math.inf:
             weights, bias, exponent, norm, unit = self.rounded
             level = scaled_float(margin, exponent)
-            gap = abs(float(weights.dot(point.floats)) + bias) - level
+            gap = abs(dot(weights, point.floats) + bias) - level
             if abs(gap) > unit * (norm * point.norm + abs(bias) + level) + UNDERFLOW:
                 return gap > 0
         return magnitude(self.score_at(point)) >= margin

@@ -18,6 +18,7 @@ from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import AGREE, DISAGREE, OPEN
 from qcformal.models import Label
 
+_new = object.__new__
 _VERDICTS = {AGREE: Verdict.AGREE, DISAGREE: Verdict.DISAGREE, OPEN: Verdict.UNKNOWN}
 
 
@@ -141,7 +142,7 @@ def answer_to(
     problem: Problem, centre: Point, verdict: Verdict, point: Point | None, label: Label | None
 ) -> Answer:
     """An answer of the library's own, which remembers its query. The point must be checked."""
-    answer = Answer.__new__(Answer)
+    answer = _new(Answer)
     answer._verdict = verdict
     answer._point = point
     answer._label = label

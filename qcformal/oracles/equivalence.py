@@ -68,6 +68,7 @@ class LEQ:
         self._backend = one_of(backend, "backend", BACKENDS)
         self._seed = integer(seed, "seed")
         self._timeout = seconds(timeout)
+        self._timed, self._n = self._timeout != math.inf, target.n
         self._read: Callable[[object, int], Point] = read_bits if ball.on_cube else read_vector
         self._limits: dict[tuple[str, ...] | None, Limits] = {}
         self._decider: Decider | None = None
@@ -114,14 +115,11 @@ class LEQ:
 
     def __call__(self, hypothesis: Model, x: PointLike) -> Answer:
         """Compare the hypothesis with the target on the ball around x."""
-        deadline = NEVER if self._timeout == math.inf else NEVER.within(self._timeout)
+        deadline = NEVER.within(self._timeout) if self._timed else NEVER
         decider = self._decider
-        if decider is None or decider.problem.hypothesis is not hypothesis:
+        if decider is None or decider.hypothesis is not hypothesis:
             decider = self._prepare(hypothesis)
-        if self._domain is None:
-            centre = self._read(x, hypothesis.n)
-        else:
-            centre = decider.problem.read_centre(x)
+        centre = self._read(x, self._n) if self._domain is None else decider.problem.read_centre(x)
         answer = self._answer(decider, centre, deadline)
         self.queries += 1
         return answer

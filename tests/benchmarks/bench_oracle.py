@@ -46,10 +46,13 @@ def _ours(load):
         oracle = qc.LEQ(c, load.ball())
         return [oracle(h, x) for x in rows]
 
-    once, _ = best_of(in_batch, 1)
-    repeats = 7 if once < 0.1 else 2
-    batch, answers = best_of(in_batch, repeats)
-    single, listed = best_of(one_by_one, repeats)
+    # The peer's figure is a mean over CAP seconds, so ours is the median over as long.
+    batches, singles, end = [], [], time.perf_counter() + CAP
+    while len(batches) < 3 or time.perf_counter() < end:
+        batches.append(best_of(in_batch, 1)[0])
+        singles.append(best_of(one_by_one, 1)[0])
+    batch, single = np.median(batches), np.median(singles)
+    answers, listed = in_batch(), one_by_one()
     assert (answers.disagree == load.disagree).all() and not answers.unknown.any()
     assert [answer.verdict for answer in listed] == [answer.verdict for answer in answers]
     return batch / len(rows), single / len(rows)
