@@ -5,15 +5,16 @@ false after that, this is the nearest such point. If not, one more flip is neede
 q that p leaves free; without one, p implies q.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.core.deadline import Deadline
+from qcformal.core.jit import kernel, popcount
 from qcformal.core.points import CubeRows
 from qcformal.engine.problem import Problem
-from qcformal.engine.procedure import Procedure
+from qcformal.engine.procedure import AGREE, DISAGREE, Procedure
 from qcformal.models import Conjunction
 
 
@@ -60,18 +61,29 @@ class Conjunctions(Procedure):
         return None
 
     def scan(self, rows: CubeRows, start: int, stop: int, deadline: Deadline) -> NDArray[np.int8]:
-        # One row for each word, so that sums run along contiguous memory.
-        words = np.ascontiguousarray(rows.words[start:stop].T)
-        found = np.zeros(stop - start, dtype=bool)
-        for side in self._sides:
-            packed = b"".join(mask.to_bytes(rows.width, "little") for mask in side[:4])
-            used, wanted, spare, kept = np.frombuffer(packed, dtype="<u8").reshape(4, -1, 1)
-            wrong = words & used
-            wrong ^= wanted
-            count = np.bitwise_count(wrong).sum(
-                axis=0, dtype=np.min_scalar_type(64 * len(used) + 1)
+        # Until there is work enough to load the kernel, `find` takes the rows one by one.
+        _scan.pick(1e-7 * self.problem.n * (stop - start), deadline)
+        codes = super().scan(rows, start, stop, deadline)
+        if _scan.native is not None:
+            masks = (
+                mask.to_bytes(rows.width, "little") for side in self._sides for mask in side[:4]
             )
-            if len(live := np.flatnonzero(spare)):
-                count += (words[live] & spare[live] == kept[live]).all(axis=0)
-            found |= count <= self._radius
-        return found.view(np.int8)
+            sides = np.frombuffer(b"".join(masks), dtype="<u8").reshape(-1, 4, rows.width // 8)
+            _scan.native(rows.words[start:stop], sides, self._radius, codes)
+        return codes
+
+
+@kernel("void(uint64[:, ::1], uint64[:, :, ::1], int64, int8[::1])", bare=True)
+def _scan(rows: Any, sides: Any, radius: int, codes: Any) -> None:
+    """The verdict of `find` for each row of words."""
+    for row in range(len(rows)):
+        codes[row] = AGREE
+        for side in range(len(sides)):
+            count, has_spare, already_false = 0, False, False
+            for k in range(rows.shape[1]):
+                word, spare = rows[row, k], sides[side, 2, k]
+                count += popcount((word & sides[side, 0, k]) ^ sides[side, 1, k])
+                has_spare |= spare != 0
+                already_false |= word & spare != sides[side, 3, k]
+            if count + (has_spare and not already_false) <= radius:
+                codes[row] = DISAGREE

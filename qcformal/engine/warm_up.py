@@ -1,9 +1,7 @@
 """Compiling ahead of need."""
 
 import importlib
-import pkgutil
 
-from qcformal import engine
 from qcformal.core.deadline import Deadline
 from qcformal.core.errors import TimedOut
 from qcformal.core.jit import KERNELS
@@ -16,9 +14,8 @@ def warm_up(*, timeout: float | None = None) -> None:
     answers either way. If `timeout` passes first, compilation goes on in the background.
     """
     deadline = Deadline(timeout)
-    for module in pkgutil.iter_modules(engine.__path__):
-        if module.ispkg:  # Only the procedures that are packages have kernels.
-            importlib.import_module(f"{engine.__name__}.{module.name}")
+    for name in ("conjunctions", "thresholds", "imported"):
+        importlib.import_module(f"qcformal.engine.{name}")
     parts = tuple(f"qcformal.{part}." for part in ("core", "models", "engine"))
     for kernel in list(KERNELS):
         if kernel.python.__module__.startswith(parts):

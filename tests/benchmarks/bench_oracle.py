@@ -108,7 +108,7 @@ def main():
     header = ["Workload", "Fastest peer", "Batch", "Speed-up", "Single calls", "Speed-up"]
     print_table("The oracle: time a query", header, _comparison(details))
     print(
-        "\nOur times cover every point (1,000, or 100 for ltf-subset-sum), and include building "
+        "\nOur medians cover every point (1,000, or 100 for ltf-subset-sum), and include building "
         "the models and the oracle. A batch builds each counterexample when it is read, which is "
         f"not timed. Each peer had {CAP} s for the first points. Its set-up is not counted, "
         f"but is given up after {SET_UP_CAP} s."

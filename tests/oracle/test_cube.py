@@ -7,6 +7,7 @@ from itertools import product
 import pytest
 
 import qcformal as qc
+from qcformal.engine import conjunctions
 from tests.oracle.brute import KINDS, ball_points, check_on_cube, distance, random_model
 
 
@@ -49,6 +50,7 @@ def test_auto_beyond_small_cubes(kind):
 
 
 def test_all_conjunction_pairs_on_two_variables():
+    conjunctions._scan.compiled()
     sets = [[], [0], [1], [0, 1]]
     models = [qc.Conjunction(2, p, q) for p in sets for q in sets]
     points = list(product((0, 1), repeat=2))
@@ -58,6 +60,7 @@ def test_all_conjunction_pairs_on_two_variables():
 
 
 def test_conjunctions_across_word_boundaries():
+    conjunctions._scan.compiled()
     rng = random.Random(5)
     for _ in range(60):
         n = rng.choice([63, 64, 65, 130, 200])
