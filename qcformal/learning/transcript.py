@@ -317,6 +317,10 @@ class Run:
         return self.transcript.samples
 
     def __repr__(self) -> str:
-        counts = f"{self.queries:,} queries, {self.mistakes:,} mistakes"
-        points = "1 point" if self.samples == 1 else f"{self.samples:,} points"
+        counts = f"{_count(self.queries, 'query', 'queries')}, {_count(self.mistakes, 'mistake')}"
+        points = _count(self.samples, "point")
         return f"<Run: {self.status} on {points}, {counts}>"
+
+
+def _count(number: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"

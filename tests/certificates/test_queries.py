@@ -106,7 +106,7 @@ def test_fitted_estimators_on_the_cube():
             RandomForestClassifier(8, random_state=0),
             DecisionTreeClassifier(random_state=0),
             make_pipeline(StandardScaler(), LogisticRegression()),
-            LogisticRegression(C=0.1),
+            LogisticRegression(),
         )
     )
     for h, c in ((forest, tree), (large, tree), (linear, plain)):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from qcformal.cli.commands.check import CertificateOption, check_outputs, write_certificate
+from qcformal.cli.certifying import CertificateOption, check_outputs, write_certificate
 from qcformal.cli.output import Exit, JsonOption, on_terminal, print_json
 from qcformal.core.errors import InvalidValue, shown
 

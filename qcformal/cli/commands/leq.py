@@ -7,7 +7,7 @@ import typer
 
 from qcformal.cli import arguments as shared
 from qcformal.cli import tabular
-from qcformal.cli.commands.check import CertificateOption, check_outputs, write_certificate
+from qcformal.cli.certifying import CertificateOption, check_outputs, write_certificate
 from qcformal.cli.output import Exit, JsonOption, SeedOption, TimeoutOption, print_json
 from qcformal.core.documents import write_text
 from qcformal.core.errors import InvalidValue
