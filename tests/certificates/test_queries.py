@@ -92,7 +92,7 @@ def test_imported_models_disagree_on_real_features():
 
 def test_fitted_estimators_on_the_cube():
     from sklearn.ensemble import RandomForestClassifier
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.linear_model import LogisticRegression, RidgeClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
     from sklearn.tree import DecisionTreeClassifier
@@ -106,7 +106,7 @@ def test_fitted_estimators_on_the_cube():
             RandomForestClassifier(8, random_state=0),
             DecisionTreeClassifier(random_state=0),
             make_pipeline(StandardScaler(), LogisticRegression()),
-            LogisticRegression(),
+            RidgeClassifier(alpha=10),
         )
     )
     for h, c in ((forest, tree), (large, tree), (linear, plain)):
