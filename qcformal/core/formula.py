@@ -175,8 +175,12 @@ def gate(node: Vote | Not | And | Or | Xor, value: Mapping[int, bool]) -> bool:
 def integer_form(node: Atom | Vote) -> tuple[list[int], int]:
     """Integers with: the node holds on 0/1 inputs exactly when Σ weights[k]·input[k] ≥ bound."""
     weights, scale = clear_denominators([weight for _, weight in node.terms])
-    bias = node.bias * scale
-    return weights, (-bias) // 1 + 1 if node.strict else -(bias // 1)
+    return weights, integer_bound(node.bias * scale, node.strict)
+
+
+def integer_bound(bias: Number, strict: bool) -> int:
+    """The least integer k with k + bias ≥ 0, or > 0 if strict."""
+    return (-bias) // 1 + 1 if strict else -(bias // 1)
 
 
 def holds_on_rows(formula: Formula, rows: NDArray[np.uint8]) -> NDArray[np.bool_]:

@@ -21,7 +21,7 @@ from qcformal.core.deadline import SOON
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidValue
 from qcformal.core.floats import dot, largest
-from qcformal.core.formula import Formula, Or, linear
+from qcformal.core.formula import Formula, Or, integer_bound, linear
 from qcformal.core.jit import kernel
 from qcformal.core.numbers import (
     Number,
@@ -195,8 +195,7 @@ class Linear(Model):
         # Rank the sums over the low half of the variables. Each setting of the high half then
         # accepts the ranks from some cut upwards.
         weights, scale = self.integers
-        bias = self.bias * scale
-        bound = (-bias) // 1 + 1 if self.strict else -(bias // 1)
+        bound = integer_bound(self.bias * scale, self.strict)
         half = (self.n + 1) // 2
         low, high = _subset_sums(weights[:half]), _subset_sums(weights[half:])
         ordered = sorted(low)

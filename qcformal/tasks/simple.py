@@ -6,7 +6,6 @@ from typing import Any
 from qcformal.core.errors import InvalidType, shown
 from qcformal.tasks.arrays import Floats, Rng
 from qcformal.tasks.frame import (
-    KnownClassifier,
     KnownMove,
     Perturbation,
     QueryBox,
@@ -14,6 +13,7 @@ from qcformal.tasks.frame import (
     Threat,
     TwoSheets,
 )
+from qcformal.tasks.risks import known_risk
 
 
 class Stay(KnownMove):
@@ -23,7 +23,7 @@ class Stay(KnownMove):
         return points
 
     def exact_success(self, task: Task, classifier: Any, scoring: str) -> float | None:
-        return classifier.exact_risk(task) if isinstance(classifier, KnownClassifier) else None
+        return known_risk(task, classifier)
 
 
 class _Swap(KnownMove):
