@@ -10,6 +10,7 @@ from qcformal.core.documents import as_path, read_json
 from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.numbers import integer, items
 from qcformal.importers.estimator_files import ESTIMATOR_SUFFIXES, load_estimator
+from qcformal.importers.onnx import from_onnx, load_onnx
 from qcformal.importers.sklearn import from_sklearn
 from qcformal.models import Label, Model, from_terms, model_from_dict
 from qcformal.models.labels import checked_names
@@ -26,6 +27,7 @@ def from_model(
     n: int | None = None,
     labels: Sequence[Label] | None = None,
     feature_names: Sequence[str] | None = None,
+    decision: str | None = None,
     trust_pickle: bool = False,
 ) -> Model:
     """The exact model of something that another library made.
@@ -39,6 +41,9 @@ def from_model(
         The number of features. For a formula, by default just enough for its variables.
     labels, feature_names : list, optional
         For a formula, as in `from_terms`. Its variables are the `feature_names`, or x0, x1, ….
+    decision : "argmax" or "argmin", optional
+        For an ONNX model that gives scores: whether the first greatest wins, which is the default,
+        or the first least.
     trust_pickle : bool
         Whether to load a pickle or joblib file, which runs any code that it holds.
 
@@ -59,17 +64,29 @@ def from_model(
             f"the formula is the plain value {value}, as sympy's == and != give; write sympy.Eq or "
             "sympy.Ne, or for a constant use qc.Constant"
         )
+    is_file = isinstance(value, str | os.PathLike)
+    is_onnx = as_path(value).suffix.lower() == ".onnx" if is_file else _is_proto(value)
+    if decision is not None and (not is_onnx or decision not in ("argmax", "argmin")):
+        raise InvalidValue(
+            f"decision is 'argmax' or 'argmin', for an ONNX model; here it is {shown(decision)}"
+        )
     if isinstance(value, list | tuple) or _library(value):
         return _from_formula(value, n, labels, feature_names)
     if labels is not None or feature_names is not None:
         raise InvalidValue("labels and feature_names are for formulas; use model.relabel instead")
-    if isinstance(value, str | os.PathLike):
+    if is_onnx:
+        model = (load_onnx if is_file else from_onnx)(value, decision=decision)
+    elif is_file:
         model = _from_file(value, trust_pickle)
     else:
         model = value if isinstance(value, Model) else from_sklearn(value)
     if n is not None and integer(n, "n") != model.n:
         raise InvalidValue(f"n is {n}, but the model has {model.n} features")
     return model
+
+
+def _is_proto(value: object) -> bool:
+    return type(value).__name__ == "ModelProto"
 
 
 def _library(value: object) -> str | None:
