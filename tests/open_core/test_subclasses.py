@@ -21,6 +21,7 @@ PARENTS = {
     qc.CNF: (3, [["x0", "x2"]]),
     qc.LinearClassifier: ([[2, -1, 1]], [-1], [0, 1]),
     qc.Forest: (3, [[{"feature": 0, "threshold": "1/2", "right": 2}, [1, 0], [0, 1]]], [0, 1]),
+    qc.Network: ([([[2, -1, 1], [0, 1, 0]], [-1, 0]), ([[1, -1]], [0])],),
 }
 CUBE = list(product((0, 1), repeat=3))
 

@@ -1,0 +1,294 @@
+"""Dense networks of ReLU or step units.
+
+A label is first computed in floats. With u = 2⁻⁵³, a layer of m inputs adds an error of at most
+(m + 5)·u·(|W|·|a| + |b|), to first order, and a ReLU never enlarges an error. So the scores err by
+a small multiple of what the network of absolute values gives at |z|, which is affine in |z|. A step
+unit has no error at all, unless its sum is within that bound of 0. Integers decide what remains.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from qcformal.core.documents import fields
+from qcformal.core.errors import InvalidType, InvalidValue, LimitExceeded, shown
+from qcformal.core.numbers import Number, clear_denominators, items, one_of, simplest
+from qcformal.core.sums import watched
+from qcformal.models.base import dimension
+from qcformal.models.imported.base import Imported
+from qcformal.models.imported.layers import Layer, fractions, parameters, saved
+from qcformal.points import Floats, Vector
+from qcformal.terms import variables
+from qcformal.terms.formula import Formula, Sum, Term, maximum, non_negative, where
+from qcformal.terms.rewriting import is_linear, linearised
+
+ACTIVATIONS = ("relu", "step")
+MAX_PARAMETERS = 1_000_000
+MAX_LAYERS = 64
+
+_FEW_UNITS = 8  # With more, the linear pieces of a ReLU network are too many to list.
+_FLOOR, _CEILING = 1e-150, 1e150  # Between these, a bound neither underflows nor overflows.
+
+
+class _Error(NamedTuple):
+    """At z, a float is within slope·|z| + intercept of the exact value."""
+
+    slope: Floats
+    intercept: float
+
+
+class Network(Imported):
+    """A dense neural network. Each layer maps a to W @ a + b, and all but the last then apply the
+    activation. The last gives a score for each label, and the first best score wins.
+
+    Parameters
+    ----------
+    layers : list of (W, b)
+        W has a row for each unit. The numbers are exact, so a float means its binary value.
+    activation : "relu" or "step"
+        max(sum, 0), or 1 where sum ≥ 0 and 0 elsewhere.
+    labels : list, optional
+        0, 1, … by default. A single output chooses between two labels: the second where it is
+        above 0.
+    scale, offset : list of numbers, optional
+        The first layer is given scale·x + offset.
+    feature_names : list of str, optional
+
+    Raises
+    ------
+    InvalidValue
+        If the shapes do not fit, or a number is not finite.
+    LimitExceeded
+        Beyond 1,000,000 parameters or 64 layers, or for a parameter beyond ±1e100.
+
+    Examples
+    --------
+    >>> far = Network([([[1, -1], [-1, 1]], [0, 0]), ([[0, 0], [1, 1]], [1, 0])])
+    >>> far.scores([3, 1]), far([3, 1]), far([3, 2])
+    ((1, 2), 1, 0)
+    """
+
+    kind = "network"
+    _fields = ("layers", "activation", "labels", "feature_names")
+    layers: tuple[Layer, ...]
+    activation: str
+
+    def __init__(
+        self,
+        layers: object,
+        activation: str = "relu",
+        *,
+        labels: object = None,
+        scale: object = None,
+        offset: object = None,
+        feature_names: object = None,
+    ) -> None:
+        self._set(activation=one_of(activation, "activation", ACTIVATIONS))
+        read = _read_layers(items(layers, "layers"))
+        n, outputs = dimension(read[0].inputs), read[-1].units
+        self._describe(n, range(max(outputs, 2)) if labels is None else labels, feature_names)
+        if len(self.labels) != max(outputs, 2):
+            raise InvalidValue(
+                f"the last layer has {outputs} outputs, so labels must have {max(outputs, 2)} "
+                f"entries, not {len(self.labels)}"
+            )
+        if outputs == 1:
+            last = read[-1].stored
+            read[-1] = Layer(np.vstack([np.zeros_like(last), last]), read[-1].scaling)
+        if scale is not None or offset is not None:
+            read[0] = read[0].scaled(
+                _sized(np.ones(n) if scale is None else scale, n, "scale"),
+                _sized(np.zeros(n) if offset is None else offset, n, "offset"),
+            )
+        self._set(layers=tuple(read))
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """The number of inputs, and of units in each layer."""
+        return (self.n, *(layer.units for layer in self.layers))
+
+    def scores_at(self, point: Vector) -> Sequence[Number]:
+        numerators, d = clear_denominators(point.exact)
+        values = np.array(numerators, dtype=object)
+        for layer in self.layers[:-1]:
+            values, d = layer.apply(values, d)
+            if self.activation == "relu":
+                values = np.maximum(values, 0)
+            else:
+                values, d = (values >= 0).astype(np.int64).astype(object), 1
+        values, d = self.layers[-1].apply(values, d)
+        return [simplest(Fraction(value, d)) for value in values]
+
+    @cached_property
+    def _errors(self) -> list[_Error]:
+        """For the sums of each layer. After a step unit, z stands for nothing but 0."""
+        found, unit = [], 0.0
+        sizes = None  # Bounds on the layer's inputs: a row of n slopes and an intercept for each.
+        for layer in self.layers:
+            own = np.abs(np.column_stack([layer.weights, layer.biases])) + _FLOOR
+            if self.activation == "step" and found:
+                exact = layer.adds_exactly
+                bound = 0.0 if exact else (layer.inputs + 8) * 2.0**-52 * own.sum(axis=1).max()
+                found.append(_Error(np.zeros(self.n), bound))
+                continue
+            if sizes is not None:
+                biases, own = own[:, -1], own[:, :-1] @ sizes + _FLOOR
+                own[:, -1] += biases
+            sizes, unit = own, unit + (layer.inputs + 8) * 2.0**-52
+            if sizes.max() > _CEILING:
+                return [_Error(np.zeros(self.n), math.inf)] * len(self.layers)
+            *slope, intercept = (unit * sizes.max(axis=0)).tolist()
+            found.append(_Error(np.array(slope), intercept))
+        return found
+
+    def _estimates(self, point: Vector) -> tuple[list[float], float]:
+        if point.norm == math.inf or self._errors[0].intercept == math.inf:
+            return [0.0] * self.layers[-1].units, math.inf
+        values, (*hidden, last) = point.floats, self.layers
+        if self.activation == "step":
+            scores, errors = self._steps(values[None], point.is_float)
+            return scores[0].tolist(), errors.item()
+        slope, intercept = self._errors[-1]
+        error = 2 * (slope.dot(np.abs(values)) + intercept)
+        for layer in hidden:
+            values = np.maximum(layer.weights.dot(values) + layer.biases, 0.0)
+        return (last.weights.dot(values) + last.biases).tolist(), float(error)
+
+    def row_estimates(self, rows: Floats) -> tuple[Floats, Floats]:
+        with np.errstate(all="ignore"):
+            sizes = np.abs(rows)
+            if self.activation == "step":
+                values, errors = self._steps(rows, True)
+            else:
+                values, (slope, intercept) = rows, self._errors[-1]
+                for layer in self.layers[:-1]:
+                    values = np.maximum(values @ layer.weights.T + layer.biases, 0.0)
+                values = values @ self.layers[-1].weights.T + self.layers[-1].biases
+                errors = 2 * (sizes @ slope + intercept)
+        errors[~(sizes.max(axis=1) < 1e100)] = math.inf  # A sum may have overflowed.
+        return values, errors[:, None]
+
+    def _steps(self, rows: Floats, exactly: bool) -> tuple[Floats, Floats]:
+        """The scores of a step network, with an infinite error where a unit is in doubt."""
+        slope, intercept = self._errors[0]
+        errors = np.abs(rows) @ slope + intercept
+        if exactly and self.layers[0].adds_exactly:
+            errors[((rows == 0) | (rows == 1)).all(axis=1)] = 0.0
+        values = rows @ self.layers[0].weights.T + self.layers[0].biases
+        for layer, bound in zip(self.layers[1:], self._errors[1:], strict=True):
+            sure = (np.abs(values).min(axis=1) >= errors) & (errors < math.inf)
+            errors = np.where(sure, bound.intercept, math.inf)
+            values = (values >= 0) @ layer.weights.T + layer.biases
+        return values, 2 * errors
+
+    @cached_property
+    def _score_terms(self) -> list[Term]:
+        values: Sequence[Term] = variables(self.n)
+        sums: list[Term] = []
+        for layer in self.layers:
+            if sums and self.activation == "relu":
+                values = [maximum(total, 0) for total in watched(sums)]
+            elif sums:
+                values = [where(non_negative(total), 1, 0) for total in watched(sums)]
+            sums = [
+                Sum(tuple((value, w) for value, w in zip(values, row, strict=True) if w), bias)
+                for row, bias in watched(zip(*layer.exact, strict=True))
+            ]
+        return sums
+
+    def lead(self, first: int, second: int, margin: Number, strict: bool) -> Formula:
+        scores = self._score_terms
+        found = non_negative(scores[first] - scores[second] - margin, strict)
+        return linearised(found) if sum(self.widths[1:-1]) <= _FEW_UNITS else found
+
+    @cached_property
+    def _linear(self) -> bool:
+        if self.activation == "step" or len(self.layers) == 1:
+            return True
+        return sum(self.widths[1:-1]) <= _FEW_UNITS and is_linear(*map(self.region, self.labels))
+
+    @cached_property
+    def support(self) -> tuple[int, ...]:
+        first = self.layers[0]
+        used = (first.stored[:, :-1] != 0).any(axis=0)
+        if first.scaling is not None:
+            used &= first.scaling[0] != 0
+        return tuple(np.flatnonzero(used).tolist())
+
+    def to_dict(self) -> dict[str, Any]:
+        scaling = self.layers[0].scaling
+        return {
+            "kind": self.kind,
+            "activation": self.activation,
+            **self._naming(),
+            **(
+                {} if scaling is None else {"scale": saved(scaling[0]), "offset": saved(scaling[1])}
+            ),
+            "layers": [
+                {"weights": saved(layer.stored[:, :-1]), "biases": saved(layer.stored[:, -1])}
+                for layer in self.layers
+            ],
+        }
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> Self:
+        optional = ["labels", "scale", "offset", "feature_names"]
+        found = fields(document, ["layers", "activation"], optional)
+        layers = (
+            fields(layer, ["weights", "biases"]) for layer in items(found["layers"], "layers")
+        )
+        return cls(**found | {"layers": [(layer["weights"], layer["biases"]) for layer in layers]})
+
+    def __repr__(self) -> str:
+        widths = "-".join(map(str, self.widths))
+        return f"<{type(self).__name__}: {widths}, {self.activation}, {len(self.labels)} labels>"
+
+
+def check_size(parameters: int, layers: int) -> None:
+    """Refuse a network beyond the limits, before its numbers are read."""
+    for count, most, what in (
+        (parameters, MAX_PARAMETERS, "parameters"),
+        (layers, MAX_LAYERS, "layers"),
+    ):
+        if count > most:
+            raise LimitExceeded(f"the network has {count:,} {what}; the limit is {most:,}")
+
+
+def _read_layers(given: list[Any]) -> list[Layer]:
+    if not given:
+        raise InvalidValue("layers must hold at least one pair (W, b)")
+    count = 0
+    for k, pair in enumerate(given):
+        if isinstance(pair, Layer):
+            count += pair.stored.size
+            continue
+        try:
+            weights, _ = pair
+            count += len(weights) * (len(weights[0]) + 1)
+        except (TypeError, ValueError, LookupError):
+            raise InvalidType(
+                f"layers[{k}] must be a pair (W, b) of a matrix and a vector, not {shown(pair)}"
+            ) from None
+    check_size(count, len(given))
+    read = [
+        pair if isinstance(pair, Layer) else Layer.read(*pair, f"layers[{k}]")
+        for k, pair in enumerate(given)
+    ]
+    for k in range(1, len(read)):
+        if read[k].inputs != read[k - 1].units or read[k].scaling is not None:
+            raise InvalidValue(
+                f"layers[{k}] takes {read[k].inputs} inputs, but layers[{k - 1}] has "
+                f"{read[k - 1].units} units; W has a row for each unit, and a column for each input"
+            )
+    return read
+
+
+def _sized(values: object, n: int, name: str) -> Any:
+    found = parameters(values, name)
+    if len(found) != n:
+        raise InvalidValue(f"{name} must have {n} entries, one for each feature, not {len(found)}")
+    return fractions(found)
