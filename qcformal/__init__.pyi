@@ -12,7 +12,7 @@ from . import (
     terms,
     testing,
 )
-from .audit import compare
+from .audit import compare, robustness
 from .certificates import Certificate, certify, to_dimacs, to_smtlib
 from .classes import ConceptClass
 from .core.errors import (
@@ -225,6 +225,7 @@ __all__ = [
     "robust_risk_curve",
     "robust_shattering_dimension",
     "robust_vc_dimension",
+    "robustness",
     "save",
     "shatters",
     "solve_game",

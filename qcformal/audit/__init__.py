@@ -2,6 +2,6 @@
 
 from qcformal.audit.comparison import Comparison
 from qcformal.audit.row import RowResult
-from qcformal.audit.run import Interrupted, compare
+from qcformal.audit.run import Interrupted, compare, robustness
 
-__all__ = ["Comparison", "Interrupted", "RowResult", "compare"]
+__all__ = ["Comparison", "Interrupted", "RowResult", "compare", "robustness"]

@@ -3,22 +3,25 @@
 import heapq
 import html
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
-from qcformal.audit.row import RowResult
+from qcformal.audit.inputs import Inputs
+from qcformal.audit.row import RowResult, extras_for
 from qcformal.core.comparisons import no_single_value
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import (
     Number,
     NumberLike,
+    flag,
     integer,
     items,
     non_negative,
+    one_of,
     simplest,
     to_json,
 )
@@ -28,7 +31,9 @@ from qcformal.geometry.documents import ball_from_dict, described
 from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.measures.risks import RiskCurve
+from qcformal.models import Label
 
+CHOICES = ("any", "nearest", "fewest")
 _SUMMARY = ("counts", "plain", "robust", "moved", "worst", "predict_differs")
 
 
@@ -38,7 +43,8 @@ class Comparison:
     """Two models compared on `ball` around each of `total` rows.
 
     `rows` are in order. After an interruption some are missing, and count as unknown. `balls` are
-    all that were asked, smallest first. A built-in ball or box starts from radius 0.
+    all that were asked, smallest first. A built-in ball or box starts from radius 0. `alone` is
+    true for `robustness`, where one model is compared with its own label at each row.
     """
 
     ball: Perturbation = field(hash=False)
@@ -48,6 +54,9 @@ class Comparison:
     rows: tuple[RowResult, ...]
     domain: Domain | None = None
     margin: Number = 0
+    alone: bool = False
+    choose: str = "any"
+    _inputs: Inputs | None = field(default=None, compare=False)
 
     @cached_property
     def curve(self) -> RiskCurve[Bounds]:
@@ -83,6 +92,33 @@ class Comparison:
         return self.curve[self.balls.index(self.ball)]
 
     @property
+    def accuracy(self) -> Bounds | None:
+        """The share of rows at which the model is right, if `robustness` had the true labels."""
+        return self._right(lambda row: True, lambda row: False)
+
+    @property
+    def robust_accuracy(self) -> Bounds | None:
+        """The share of rows on whose whole ball it is right."""
+        return self._right(
+            lambda row: row.verdict == "agree", lambda row: row.verdict == "disagree"
+        )
+
+    def _right(
+        self, holds: Callable[[RowResult], bool], fails: Callable[[RowResult], bool]
+    ) -> Bounds | None:
+        if all(row.correct is None for row in self.rows):
+            return None
+        rows = [row for row in self.rows if row.correct is not None and not row.predict_differs]
+        right = sum(bool(row.correct) and holds(row) for row in rows)
+        return self._share(right, sum(not row.correct or fails(row) for row in rows))
+
+    @property
+    def flips(self) -> dict[tuple[Label, Label], int]:
+        """How many counterexamples turn each label of the target into each of the hypothesis."""
+        found = (row for row in self.rows if row.verdict is Verdict.DISAGREE)
+        return dict(Counter((r.target_label, r.hypothesis_label) for r in found).most_common())
+
+    @property
     def counts(self) -> dict[str, int]:
         """The number of rows with each verdict."""
         found = Counter(row.verdict for row in self.rows)
@@ -102,8 +138,9 @@ class Comparison:
     def worst(self, count: int = 10) -> list[RowResult]:
         """The rows that disagree within the smallest balls. Fewer moved features break ties."""
 
-        def rank(row: RowResult) -> tuple[Number, int, int]:
-            return (row.disagrees_within or self.ball).size, len(row.moved), row.row
+        def rank(row: RowResult) -> tuple[Any, ...]:
+            size = (row.disagrees_within or self.ball).size
+            return size, 0 if row._radius is None else row._radius.upper, len(row.moved), row.row
 
         found = (row for row in self.rows if row.verdict is Verdict.DISAGREE)
         return heapq.nsmallest(integer(count, "count"), found, key=rank)
@@ -116,15 +153,25 @@ class Comparison:
         limit = non_negative(rate, "rate")
         return True if self.robust.lower > limit else None if self.robust.upper > limit else False
 
+    @property
+    def _extras(self) -> tuple[str, ...]:
+        """The optional fields that the run asked for."""
+        radius = any(row._radius is not None for row in self.rows)
+        return extras_for(self.choose, exact_radius=radius, labels=self.accuracy is not None)
+
     def to_dict(self) -> dict[str, Any]:
         """The settings, the summary and every row, as a JSON object."""
         curve = zip(self.balls, self.curve, strict=True)
+        rates = {"accuracy": self.accuracy, "robust_accuracy": self.robust_accuracy}
         return {
             "kind": "comparison",
             "format": FORMAT,
             "ball": self.ball.to_dict() if self.ball._is_data else described(self.ball),
             "domain": self.domain and self.domain.to_dict(),
             "margin": to_json(self.margin),
+            **({"alone": True} if self.alone else {}),
+            **({} if self.choose == "any" else {"choose": self.choose}),
+            **{name: rate.to_dict() for name, rate in rates.items() if rate is not None},
             "feature_names": list(self.feature_names),
             "total": self.total,
             "counts": self.counts,
@@ -141,7 +188,9 @@ class Comparison:
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         """The comparison that `to_dict` describes. The summary is computed again from the rows."""
         needed = ["ball", "domain", "margin", "feature_names", "total", "curve", "rows"]
-        found = fields(document, needed, [*_SUMMARY, "notes"])
+        found = fields(
+            document, needed, [*_SUMMARY, "accuracy", "robust_accuracy", "notes", "alone", "choose"]
+        )
         ball = ball_from_dict(found["ball"])
         balls = tuple(map(ball_from_dict, items(found["curve"], "curve")))
         if ball not in balls or (balls[0].size and ball.metric != "custom"):
@@ -155,11 +204,16 @@ class Comparison:
             rows,
             None if found["domain"] is None else Domain.from_dict(found["domain"]),
             non_negative(found["margin"], "margin"),
+            flag(found.get("alone", False), "alone"),
+            one_of(found.get("choose", "any"), "choose", CHOICES),
         )
 
     def __repr__(self) -> str:
         differing = len(self.predict_differs)
         caveat = f"; predict differs at {differing:,} of the rows" if differing else ""
+        if self.alone:
+            changes = f"the label can change at {percent(self.robust)} within {self.ball}"
+            return f"<Robustness at {self.total:,} rows: {changes}{caveat}>"
         return (
             f"<Comparison of {self.total:,} rows: {percent(self.plain)} differ, "
             f"{percent(self.robust)} within {self.ball}{caveat}>"

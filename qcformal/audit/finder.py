@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import compress, count
-from operator import ne
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +16,17 @@ from numpy.typing import NDArray
 
 from qcformal.core.errors import InternalError, Undecided
 from qcformal.core.numbers import Number
+from qcformal.core.results import Bounds
 from qcformal.engine.decider import Decider
+from qcformal.engine.fewest import Fewest, moved_features
+from qcformal.engine.nearest import Nearest
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import AGREE, DISAGREE
 from qcformal.engine.row_checks import checks_floats, confirmed
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Label
-from qcformal.points import Point, RealRows, Rows, coordinates, read_rows, set_bits
+from qcformal.oracles.distance import distance_found
+from qcformal.points import Point, RealRows, Rows, coordinates, read_rows
 from qcformal.runtime.deadline import Deadline
 
 # A quick pass gives nothing back until it ends, so an interruption must not find it long.
@@ -32,6 +35,7 @@ _SCAN_SECONDS = 5.0
 _GRACE_SECONDS = 0.25
 _SAMPLE_SECONDS = 1.0
 _SOLVER_ROWS = 32
+_SEARCHES_TO_CHOOSE = 10
 _NO_LABELS = None, None
 _new = tuple.__new__  # Most rows need nothing but their tuple, which this makes soonest.
 
@@ -49,6 +53,16 @@ class Finding(NamedTuple):
     labels: tuple[Label, Label] = _NO_LABELS
     moved: Sequence[int] = ()
     at_row: bool | None = None
+    radius: Bounds | None = None
+    optimal: bool | None = None
+
+
+class Wanted(NamedTuple):
+    """What to find beyond a verdict, and the seconds that a row may take."""
+
+    choose: str
+    exact_radius: bool
+    row_timeout: float
 
 
 class Scanned(NamedTuple):
@@ -67,13 +81,13 @@ class Finder:
         self,
         problem: Problem,
         balls: Sequence[Perturbation],
-        row_timeout: float,
+        wanted: Wanted,
         deadline: Deadline,
     ) -> None:
         self._problem, self._balls = problem, balls
         self._main = balls.index(problem.ball)
         self._from_centre = problem.ball.metric != "custom"
-        self._row_timeout, self._deadline = row_timeout, deadline
+        self._wanted, self._row_timeout, self._deadline = wanted, wanted.row_timeout, deadline
         self._deciders: dict[int, Decider] = {}
 
     def _decider(self, position: int) -> Decider:
@@ -123,10 +137,43 @@ class Finder:
         _, _, inner, outer = self.scan((0, sample), self._deadline.within(_SAMPLE_SECONDS))
         if ((inner < self._main) & (self._main < outer)).any():
             return math.inf
-        return float((outer <= self._main).mean())
+        choose, exact_radius, _ = self._wanted
+        each = 1 if choose == "any" else _SEARCHES_TO_CHOOSE
+        return _SEARCHES_TO_CHOOSE if exact_radius else each * float((outer <= self._main).mean())
 
     def finish(self, scanned: Scanned) -> Iterator[Finding]:
         """The findings of a scanned block, in order."""
+        if self._wanted[:2] == ("any", False):
+            return self._verdicts(scanned)
+        start, rows = scanned[:2]
+        return (self._refined(found, rows[found.row - start]) for found in self._verdicts(scanned))
+
+    def _refined(self, finding: Finding, centre: Point) -> Finding:
+        """With the counterexample and the radius that are wanted, or the best found in time."""
+        choose, exact_radius, seconds = self._wanted
+        if finding.point is None and not (exact_radius and finding.inner >= self._main):
+            return finding
+        main, deadline = self._decider(self._main), self._deadline.within(seconds)
+        point = finding.point and main.read(finding.point, self._problem.n)
+        radius = optimal = None
+        if exact_radius or choose == "nearest":
+            nearest = Nearest(main, centre, point)
+            nearest.bound(deadline)
+            radius = Bounds((found := distance_found(nearest)).lower, found.upper)
+            if choose == "nearest" and point is not None:
+                point, optimal = nearest.point, nearest.attained is not None
+        if choose == "fewest" and point is not None:
+            fewest, optimal = Fewest(main, centre, point), False
+            with suppress(Undecided), deadline.watching():
+                fewest.run(deadline)
+                optimal = True
+            point = fewest.point
+        if optimal is not None:
+            main.checked_label(centre, point)
+            finding = self._describe(finding, centre, point)
+        return finding._replace(radius=radius, optimal=optimal)
+
+    def _verdicts(self, scanned: Scanned) -> Iterator[Finding]:
         start, rows, inner, outer = scanned
         settled = (inner >= self._main) & (inner + 1 == outer)
         restarts = self.restart_every > 1
@@ -136,7 +183,7 @@ class Finder:
             if restarts and (row - start) % _SOLVER_ROWS == 0:
                 self._deciders.pop(self._main, None)
             if is_settled:
-                yield _new(Finding, (row, last, first, None, _NO_LABELS, (), None))
+                yield _new(Finding, (row, last, first, None, _NO_LABELS, (), None, None, None))
             elif row in together:
                 yield together[row]
             elif not self._deadline.expired():
@@ -230,13 +277,10 @@ class Finder:
     def _describe(self, finding: Finding, centre: Any, point: Point) -> Finding:
         h, c = self._problem[:2]
         values: tuple[Number | float, ...]
-        moved: Sequence[int]
         if isinstance(point, int):
-            labels = h.label_bits(point), c.label_bits(point)
-            values, moved = coordinates(point, c.n), set_bits(centre ^ point)
+            labels, values = (h.label_bits(point), c.label_bits(point)), coordinates(point, c.n)
         else:
             labels = h.label_vector(point), c.label_vector(point)
             values = tuple(point.floats.tolist()) if point.is_float else point.exact
-            origin = centre.floats.tolist() if centre.is_float else centre.exact
-            moved = list(compress(count(), map(ne, values, origin)))
-        return Finding(*finding[:3], values, labels, moved)
+        moved = moved_features(centre, point, c.n)
+        return finding._replace(point=values, labels=labels, moved=moved)

@@ -1,17 +1,29 @@
 """What a comparison found at one row."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
+from itertools import compress
 from typing import Any, Self
 
 from qcformal.core.comparisons import no_single_value
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidValue, shown
-from qcformal.core.numbers import Number, exact_vector, flag, integer, items, one_of, to_json
-from qcformal.core.results import Verdict
+from qcformal.core.numbers import (
+    Number,
+    exact,
+    exact_vector,
+    flag,
+    integer,
+    items,
+    one_of,
+    sqrt_bounds,
+    to_json,
+)
+from qcformal.core.results import Bounds, Verdict
 from qcformal.geometry.documents import ball_from_dict, described
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Label
@@ -19,6 +31,8 @@ from qcformal.models import Label
 _PLAIN_FIELDS = ("row", "id", "verdict", "hypothesis_label", "target_label", "replays")
 _FLAGS = ("replays", "predict_differs", "differs_at_row")
 _BALL_FIELDS = ("agrees_within", "disagrees_within")
+EXTRAS = ("radius", "optimal", "correct")
+"""The fields that a file holds only if the run asked for them."""
 
 
 @no_single_value("compare .verdict")
@@ -29,7 +43,11 @@ class RowResult:
     `agrees_within` is the largest of the balls asked on which the models agree, and
     `disagrees_within` the smallest on which they do not. The labels,
     `moved` and `replays` describe the counterexample. `predict_differs` says whether an
-    estimator's `predict` differs from its exact model at the row itself.
+    estimator's `predict` differs from its exact model at the row itself. `optimal` says whether the
+    counterexample is proved to be the one that `choose` asked for.
+
+    For one model alone, `target_label` is its label at the row, whatever the verdict, and
+    `hypothesis_label` its label at the counterexample. `correct` compares the first with the truth.
     """
 
     row: int
@@ -44,6 +62,21 @@ class RowResult:
     replays: bool | None = None
     predict_differs: bool | None = None
     _at_row: bool | None = None  # For a set whose smallest ball need not be its centre.
+    _radius: Bounds | None = None
+    optimal: bool | None = None
+    correct: bool | None = None
+
+    @property
+    def radius(self) -> Bounds:
+        """Bounds on the distance to the nearest counterexample. For a `Box` it is a factor."""
+        inner, outer, found = self.agrees_within, self.disagrees_within, self._radius
+        if any(ball and ball.metric == "custom" for ball in (inner, outer)):
+            raise InvalidValue("a row has a radius under the built-in balls and boxes only")
+        lower = 0 if inner is None else _radii(inner)[0] + inner._counts
+        upper = math.inf if outer is None else _radii(outer)[1]
+        if found is None:
+            return Bounds(lower, upper)
+        return Bounds(max(lower, found.lower), min(upper, found.upper))
 
     @property
     def differs_at_row(self) -> bool | None:
@@ -69,13 +102,20 @@ class RowResult:
         document["predict_differs"] = self.predict_differs
         if self._at_row is not None:
             document["differs_at_row"] = self._at_row
+        document |= self._extras()
         return {**document, "moved": list(self.moved), "counterexample": point}
+
+    def _extras(self) -> dict[str, Any]:
+        """Those of `EXTRAS` that are set, as JSON values."""
+        ends = None if self._radius is None else list(self._radius.to_dict().values())[:2]
+        found = zip(EXTRAS, (ends, self.optimal, self.correct), strict=True)
+        return {name: value for name, value in found if value is not None}
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         """The result that `to_dict` describes."""
         needed = [*_PLAIN_FIELDS, *_BALL_FIELDS, "moved", "counterexample"]
-        found = fields(document, needed, _FLAGS[1:])
+        found = fields(document, needed, [*_FLAGS[1:], *EXTRAS])
         verdict = Verdict(one_of(found["verdict"], "verdict", [str(v) for v in Verdict]))
         point = found["counterexample"]
         if (point is not None) != (verdict is Verdict.DISAGREE):
@@ -97,6 +137,8 @@ class RowResult:
             _label(found["target_label"]),
             tuple(map(str, items(found["moved"], "moved"))),
             *(None if found.get(k) is None else flag(found[k], k) for k in _FLAGS),
+            None if found.get("radius") is None else _bounds(found["radius"]),
+            *(None if found.get(k) is None else flag(found[k], k) for k in EXTRAS[1:]),
         )
 
     def __repr__(self) -> str:
@@ -104,6 +146,21 @@ class RowResult:
         labels = f", {self.hypothesis_label!r} for {self.target_label!r}"
         caveat = ", but predict differs at the row" if self.predict_differs else ""
         return f"<{name}: {self.verdict}{labels if self._coordinates else ''}{caveat}>"
+
+
+def extras_for(choose: str, *, exact_radius: bool, labels: bool) -> tuple[str, ...]:
+    """Those of `EXTRAS` that these options fill."""
+    return tuple(compress(EXTRAS, (exact_radius or choose == "nearest", choose != "any", labels)))
+
+
+def _radii(ball: Perturbation) -> tuple[Number, Number]:
+    return sqrt_bounds(ball.size) if ball.metric == "l2" else (ball.size, ball.size)
+
+
+def _bounds(written: object) -> Bounds:
+    if len(ends := items(written, "radius")) != 2:
+        raise InvalidValue(f"radius must be a pair of bounds, not {shown(written)}")
+    return Bounds(*(math.inf if end == "inf" else exact(end, "radius") for end in ends))
 
 
 @lru_cache(64)

@@ -1,29 +1,32 @@
-"""`compare`: the local equivalence query at every row of a table."""
+"""`compare` and `robustness`: the local equivalence query at every row of a table."""
 
+import inspect
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from fractions import Fraction
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qcformal.audit.comparison import Comparison
-from qcformal.audit.finder import Finding
+from qcformal.audit.comparison import CHOICES, Comparison
+from qcformal.audit.finder import Finding, Wanted
+from qcformal.audit.inputs import Inputs, own_labels
 from qcformal.audit.replay import replays
 from qcformal.audit.row import RowResult
 from qcformal.audit.workers import findings
 from qcformal.core.errors import InvalidType, InvalidValue, shown
-from qcformal.core.numbers import NumberLike, integer, items
+from qcformal.core.numbers import NumberLike, flag, integer, items, one_of
 from qcformal.core.results import Verdict
 from qcformal.engine.problem import Problem, make_problem
 from qcformal.geometry.balls import L2, Ball
 from qcformal.geometry.documents import with_radius
 from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
-from qcformal.models import Model, as_models
+from qcformal.models import Constant, Label, Model, as_models
 from qcformal.oracles.replay import predict_differs, summarised
 from qcformal.points import CubeRows, PointLike, read_rows
 from qcformal.points.names import default_names, named_table, positions
@@ -51,6 +54,8 @@ def compare(
     points: PointLike,
     ball: Perturbation,
     *,
+    choose: str = "any",
+    exact_radius: bool = False,
     radii: Iterable[NumberLike] | None = None,
     domain: Domain | None = None,
     margin: NumberLike = 0,
@@ -66,15 +71,52 @@ def compare(
 ) -> Comparison:
     """Do the models agree on the ball around each row of a matrix or a data frame?
 
-    The curve, and the ranking of the worst rows, use 0, the ball's radius and the further `radii`:
-    by default its quarters. Those scale a `Box`, and a `Perturbation` has none. A row that is
-    undecided after `row_timeout` seconds, or not reached within `timeout`, is unknown. `jobs` is
-    the number of threads, or of processes where rows need much interpreted work. An `executor`,
-    such as that of `qc.claims.dask_executor`, takes their place. `on_rows` gets the results as
-    they come. `ids` name the rows, and `feature_names` the features if the models do not.
-    `finished` are rows from an interrupted call with the same arguments: they are taken on trust,
-    and only the others are decided.
+    Parameters
+    ----------
+    hypothesis, target : Model, estimator or callable
+        The new model and the original. Fitted estimators and pipelines are taken as they are.
+    points : array or data frame
+    ball : Perturbation
+    choose : {"any", "nearest", "fewest"}
+        Which counterexample to give: the first found, the nearest, or one that moves the fewest
+        features. If time runs out first, the row keeps the best found, and is not `optimal`.
+    exact_radius : bool
+        Find each row's distance to a disagreement, also beyond the ball. Without this, a row's
+        `radius` is bracketed by the radii of the curve.
+    radii : list of numbers, optional
+        Further radii for the curve, beside 0 and the ball's: by default its quarters. They scale a
+        `Box`, and a `Perturbation` has none.
+    domain : Domain, optional
+        The inputs that can occur.
+    margin : number
+        Ignore points where the target is nearer than this to a tie.
+    ids, feature_names : list, optional
+        Names for the rows, and for the features if the models have none.
+    row_timeout, timeout : float, optional
+        A row that is undecided after the first, or not reached within the second, is unknown.
+    jobs : int
+        The number of threads, or of processes where rows need much interpreted work.
+    executor : Executor, optional
+        Takes their place, as that of `qc.claims.dask_executor` does.
+    on_rows : callable, optional
+        Gets the results as they come.
+    finished : list of RowResult
+        Rows from an interrupted call with the same arguments. They are taken on trust.
+    progress : bool
 
+    Returns
+    -------
+    Comparison
+
+    Raises
+    ------
+    InvalidValue
+        If the models, the columns, the ball and the domain do not fit each other.
+    KeyboardInterrupt
+        On Ctrl-C, with the finished rows in its attribute `comparison`.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> found = compare(qc.parse("x0 >= 1"), qc.parse("x0 >= 2"), [[0], [1], [3], [9]], qc.Linf(1))
     >>> found
@@ -82,33 +124,100 @@ def compare(
     >>> found.rows[0].counterexample
     (1,)
     """
-    deadline = Deadline(timeout)
+    return _audit(**locals())
+
+
+def robustness(
+    model: Model | Callable[[Any], Any],
+    points: PointLike,
+    ball: Perturbation,
+    *,
+    labels: Iterable[Label] | str | None = None,
+    **options: Any,
+) -> Comparison:
+    """Can a model's label change on the ball around each row?
+
+    This is `compare` of the model with its own label at each row, so `disagree` means that it can.
+
+    Parameters
+    ----------
+    model : Model, estimator or callable
+    points : array or data frame
+    ball : Perturbation
+    labels : list or str, optional
+        The true labels in the order of the rows, or the name of their column. The result then has
+        an `accuracy` and a `robust_accuracy`.
+    **options
+        Those of `compare`. A `margin` ignores points where the model is nearly tied.
+
+    Returns
+    -------
+    Comparison
+
+    Raises
+    ------
+    InvalidValue
+        As `compare` does, and if a true label is missing or none is one of the model's.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> found = robustness(qc.parse("x0 >= 2"), [[0], [1], [3], [9]], qc.Linf(1),
+    ...                    labels=[0, 0, 1, 0], exact_radius=True)
+    >>> [row.radius.value for row in found.rows], found.robust_accuracy.value
+    ([2, 1, 1, 7], Fraction(1, 2))
+    """
+    arguments = inspect.signature(compare).bind(model, model, points, ball, **options)
+    arguments.apply_defaults()
+    return _audit(**arguments.arguments, alone=True, labels=labels)
+
+
+def _audit(
+    hypothesis: Any,
+    target: Any,
+    points: Any,
+    ball: Perturbation,
+    *,
+    alone: bool = False,
+    labels: object = None,
+    **given: Any,
+) -> Comparison:
+    options, data = SimpleNamespace(**given), points
+    deadline, domain = Deadline(options.timeout), options.domain
     if not (isinstance(hypothesis, Model) or isinstance(target, Model)):
         points = readable_twice(points)
     h, c = as_models(hypothesis, target, lambda: width_of(points))
-    points, names = _named(h, c, points, feature_names)
-    problem = make_problem(h, c, ball, domain, margin, names=names)
-    balls, matrix = _balls(problem.ball, radii), _matrix(problem, points)
-    jobs = integer(jobs, "jobs", least=1, most=1024)
-    check_executor(executor, jobs)
-    jobs = min(jobs, len(matrix))
-    each = seconds(row_timeout, "row_timeout")
-    results = _Results(problem, matrix, balls, names, _ids(ids, len(matrix)), on_rows)
-    done = results.resume(finished)
+    points, names = _named(h, c, points, options.feature_names)
+    problem = make_problem(h, c, ball, domain, options.margin, names=names)
+    balls, matrix = _balls(problem.ball, options.radii), _matrix(problem, points)
+    jobs = integer(options.jobs, "jobs", least=1, most=1024)
+    check_executor(options.executor, jobs)
+    wanted = _wanted(problem.ball, options)
+    inputs = Inputs(problem, matrix, data, own_labels(problem, matrix) if alone else None)
+    correct = None if labels is None else inputs.correct(labels)
+    ids = _ids(options.ids, len(matrix))
+    results = _Results(inputs, balls, names, ids, correct, options.on_rows)
+    done = results.resume(options.finished)
 
     def comparison() -> Comparison:
         results.report()
         rows = tuple(row for row in results.rows if row is not None)
-        return Comparison(problem.ball, balls, names, len(matrix), rows, domain, problem.margin)
+        asked = problem.ball, balls, names, len(matrix), rows, domain, problem.margin
+        return Comparison(*asked, alone, wanted.choose, inputs)
 
-    found = findings(problem, balls, matrix, done, each, deadline, jobs=jobs, executor=executor)
     try:
-        with progress_bar(progress, "Rows", len(matrix)) as advance, closing(found):
+        with progress_bar(options.progress, "Rows", len(matrix)) as advance:
             advance(sum(done))
-            for finding in found:
-                if not done[finding.row]:
-                    results.add(finding)
-                    advance(1)
+            for query, group in inputs.groups():
+                skipped, count = [done[row] for row in group], min(jobs, len(group))
+                part = query, balls, matrix[group], skipped, wanted, deadline
+                with closing(findings(*part, jobs=count, executor=options.executor)) as found:
+                    for finding in found:
+                        if not skipped[finding.row]:
+                            results.add(
+                                finding._replace(row=group[finding.row]) if alone else finding
+                            )
+                            advance(1)
         results.give_up()
         return comparison()
     except KeyboardInterrupt:
@@ -118,21 +227,32 @@ def compare(
         raise
 
 
+def _wanted(ball: Perturbation, options: SimpleNamespace) -> Wanted:
+    choose = one_of(options.choose, "choose", CHOICES)
+    exact_radius = flag(options.exact_radius, "exact_radius")
+    if (exact_radius or choose == "nearest") and ball.metric == "custom":
+        raise InvalidValue(
+            f"a nearest point or a radius needs a built-in ball or box, not {ball!r}"
+        )
+    return Wanted(choose, exact_radius, seconds(options.row_timeout, "row_timeout"))
+
+
 class _Results:
     """Turns findings into results, several at a time, because `predict` is slow to call."""
 
     def __init__(
         self,
-        problem: Problem,
-        matrix: NDArray[Any],
+        inputs: Inputs,
         balls: Sequence[Perturbation],
         names: Sequence[str],
         ids: Sequence[str | None],
+        correct: Sequence[bool] | None,
         on_rows: Callable[[list[RowResult]], object] | None,
     ) -> None:
-        self._problem, self._names, self._ids, self._on_rows = problem, names, ids, on_rows
-        self._balls, self._main = [*balls, None], balls.index(problem.ball)
-        self._matrix = matrix
+        self._problem, self._matrix, self._own = inputs.problem, inputs.matrix, inputs.own
+        self._names, self._ids, self._on_rows = names, ids, on_rows
+        self._balls, self._main = [*balls, None], balls.index(inputs.problem.ball)
+        self._correct: Sequence[bool | None] = correct or [None] * len(ids)
         self._waiting: list[Finding] = []
         self._due = 0.0
         self.rows: list[RowResult | None] = [None] * len(ids)
@@ -155,12 +275,13 @@ class _Results:
 
     def report(self) -> None:
         shown_at = [finding for finding in self._waiting if finding.point is not None]
-        held = iter(replays(*self._problem[:2], shown_at))
+        h, c = self._problem[:2]
+        held = iter(replays(h if self._own is None else Constant(0, c.n), c, shown_at))
         pairs = zip(self._waiting, self._predict_differs(), strict=True)
         self._keep([self._result(f, None if f.point is None else next(held), d) for f, d in pairs])
 
     def _predict_differs(self) -> list[bool | None]:
-        models = self._problem[:2]
+        models = self._problem[:2] if self._own is None else [self._problem.target]
         if not (self._waiting and any(model.imported or model._members for model in models)):
             return [None] * len(self._waiting)
         centres = self._matrix[[finding.row for finding in self._waiting]]
@@ -171,7 +292,8 @@ class _Results:
     def give_up(self) -> None:
         """Call the rows that were not reached unknown."""
         self.report()
-        self._keep([RowResult(i, self._ids[i]) for i, row in enumerate(self.rows) if row is None])
+        left = (Finding(i, -1, -1) for i, row in enumerate(self.rows) if row is None)
+        self._keep([self._result(finding, None, None) for finding in left])
 
     def _keep(self, done: list[RowResult]) -> None:
         for result in done:
@@ -182,7 +304,9 @@ class _Results:
         self._due = time.monotonic() + _REPORT_SECONDS
 
     def _result(self, finding: Finding, replayed: bool | None, differs: bool | None) -> RowResult:
-        row, inner, outer, point, (ours, theirs), moved, at_row = finding
+        row, inner, outer, point, (ours, theirs), moved, at_row, radius, optimal = finding
+        if self._own is not None:
+            ours, theirs = theirs, self._own[row]
         return RowResult(
             row,
             self._ids[row],
@@ -196,6 +320,9 @@ class _Results:
             replayed,
             differs,
             at_row,
+            radius,
+            optimal,
+            self._correct[row],
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from qcformal.audit.finder import Finder, Finding
+from qcformal.audit.finder import Finder, Finding, Wanted
 from qcformal.core.errors import InternalError
 from qcformal.engine.problem import Problem
 from qcformal.geometry.perturbations import Perturbation
@@ -30,14 +30,14 @@ def findings(
     balls: Sequence[Perturbation],
     matrix: NDArray[Any],
     done: Sequence[bool],
-    row_timeout: float,
+    wanted: Wanted,
     deadline: Deadline,
     *,
     jobs: int,
     executor: Executor | None,
 ) -> Generator[Finding, None, None]:
     """A finding for each row that is not done and is reached in time, and perhaps for others."""
-    finder, count = Finder(problem, balls, row_timeout, deadline), len(matrix)
+    finder, count = Finder(problem, balls, wanted, deadline), len(matrix)
     alone = jobs == 1 and executor is None
     step = 1 if alone and not any(done) else finder.restart_every
 
@@ -54,7 +54,7 @@ def findings(
             yield from finder(*block)
         return
     bare = problem._replace(hypothesis=_bare(problem.hypothesis), target=_bare(problem.target))
-    remote, share = partial(Finder, bare, balls, row_timeout), -(-count // (8 * jobs))
+    remote, share = partial(Finder, bare, balls, wanted), -(-count // (8 * jobs))
     if executor is not None:
         yield from _on_executor(remote, blocks(-(-count // _REMOTE_BLOCKS)), executor, deadline)
     elif finder.searches(matrix[:: -(-count // _SAMPLE)]) * count < _SEARCHES_WORTH_PROCESSES:

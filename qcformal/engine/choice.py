@@ -11,6 +11,7 @@ from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.numbers import one_of, sqrt_bounds
 from qcformal.engine.decider import Decider
 from qcformal.engine.enumeration import Enumeration
+from qcformal.engine.fewest import Fewest
 from qcformal.engine.listing import Listing
 from qcformal.engine.nearest import Nearest
 from qcformal.geometry.balls import Ball, Hamming, RealBall
@@ -34,7 +35,9 @@ def check_choice(choose: Choice, ball: Perturbation, *, finite: bool = False) ->
     restated = not ball._measured and (ball._lists or ball._constrains)
     if choose == "nearest" and (restated or not isinstance(ball, Ball)):
         raise InvalidValue(f"choose='nearest' needs a ball, and {ball!r} has no distance")
-    return one_of(choose, "choose, unless it is a callable,", ("any", "nearest", "random"))
+    return one_of(
+        choose, "choose, unless it is a callable,", ("any", "nearest", "fewest", "random")
+    )
 
 
 def chosen(
@@ -43,11 +46,11 @@ def chosen(
     """The counterexample that `choose` asks for."""
     if callable(choose):
         return _picked(decider, centre, choose, deadline)
-    if choose == "nearest":
-        search = Nearest(decider, centre, point)
+    if choose in ("nearest", "fewest"):
+        search = (Nearest if choose == "nearest" else Fewest)(decider, centre, point)
         search.run(deadline)
-        nearest: Point = search.point
-        return nearest
+        best: Point = search.point
+        return best
     # Seeding by the query keeps the choice independent of what was asked before.
     numbers = (*coordinates(centre, decider.problem.n), *coordinates(point, decider.problem.n))
     generator = random.Random(f"{seed:x}/{hash(numbers)}")

@@ -11,7 +11,7 @@ from qcformal.models import Label, Model
 from qcformal.points import Point, Vector, coordinates, read_bits, read_vector
 from qcformal.runtime.deadline import Deadline
 
-_KEPT_RADII = 32
+KEPT_VARIANTS = 256
 
 
 class Decider:
@@ -31,7 +31,7 @@ class Decider:
         if ball._space is not None:
             self.read = ball._read  # type: ignore[attr-defined]
         self._restricted = limits is not None or margin > 0 or problem.precision is not None
-        self._resized: dict[Number, Decider] = {}
+        self.variants: dict[object, Decider] = {}  # For other radii and other frozen features.
 
     def following(self, h: Model) -> "Decider | None":
         """The decider for the next hypothesis, if it is so like this one as to need no checks."""
@@ -49,7 +49,7 @@ class Decider:
         new._contains, new._on_cube, new._n = self._contains, self._on_cube, self._n
         new._hypothesis = h.label_bits if self._on_cube else h.label_vector
         new._target, new.read, new._restricted = self._target, self.read, self._restricted
-        new._resized = {}
+        new.variants = {}
         return new
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -59,12 +59,12 @@ class Decider:
         """The decider for the same problem with a ball of another `size`."""
         if size == self.problem.ball.size:
             return self
-        if size not in self._resized:
-            if len(self._resized) >= _KEPT_RADII:
-                self._resized.clear()
+        if size not in self.variants:
+            if len(self.variants) >= KEPT_VARIANTS:
+                self.variants.clear()
             ball = self.problem.ball.resized(size)
-            self._resized[size] = Decider(self.problem._replace(ball=ball), self.backend)
-        return self._resized[size]
+            self.variants[size] = Decider(self.problem._replace(ball=ball), self.backend)
+        return self.variants[size]
 
     def label_if_valid(self, centre: Point, point: Point) -> Label | None:
         """The target's label at the point if that is a counterexample, and else `None`."""

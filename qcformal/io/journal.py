@@ -8,6 +8,7 @@ short, edited, or from a run with other models, data or options is decided again
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from qcformal.audit import Comparison, RowResult
@@ -24,10 +25,16 @@ class Journal:
     """The results file of one run. `fingerprint` is a digest of all that decides its rows."""
 
     def __init__(
-        self, path: PathLike, feature_names: Sequence[str], ball: Perturbation, fingerprint: bytes
+        self,
+        path: PathLike,
+        feature_names: Sequence[str],
+        ball: Perturbation,
+        fingerprint: bytes,
+        extras: Sequence[str] = (),
     ) -> None:
-        self._path, self._names, self._fingerprint = as_path(path), feature_names, fingerprint
-        self._ball, self._header = ball, csv_header(feature_names, ball)
+        self._path, self._fingerprint = as_path(path), fingerprint
+        self._header = csv_header(feature_names, ball, extras)
+        self._lines = partial(csv_lines, n=len(feature_names), main=ball, extras=extras)
         self._checksums = self._path.with_name(f".{self._path.name}.resume")
         self._written: list[int] = []
 
@@ -51,7 +58,7 @@ class Journal:
             for row in read_csv(content[: content.rfind(b"\n") + 1]):
                 rows.append(row)
         checksums = set(listed.split()) if listed.startswith(_HEADER) else set()
-        for row, line in zip(rows, csv_lines(rows, len(self._names), self._ball), strict=True):
+        for row, line in zip(rows, self._lines(rows), strict=True):
             reached = row.differs_at_row is not None or row.disagrees_within is not None
             if reached and self._checksum(line) in checksums:
                 yield row, line
@@ -62,7 +69,7 @@ class Journal:
 
     def add(self, rows: Sequence[RowResult]) -> None:
         """Append rows. Unless the run was resumed, the first call starts the file anew."""
-        lines = csv_lines(rows, len(self._names), self._ball)
+        lines = self._lines(rows)
         with suppress(OSError):  # Without the checksums, a run only cannot be resumed.
             listed = b"".join(b"\n" + self._checksum(line) for line in lines)
             self._append(self._checksums, _HEADER, listed)

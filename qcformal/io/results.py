@@ -16,6 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from qcformal.audit import Comparison, RowResult
+from qcformal.audit.row import EXTRAS
 from qcformal.core.documents import PathLike, as_path, kind_of, read_bytes, read_json, write_text
 from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.escape import spreadsheet, visible
@@ -40,7 +41,7 @@ _COLUMNS = (
     "format",
 )
 _SET_COLUMNS = ("set", "differs_at_row")
-_OPTIONAL = ("predict_differs", *_SET_COLUMNS)
+_OPTIONAL = ("predict_differs", *_SET_COLUMNS, *EXTRAS)
 _FLAGS = ("predict_differs", "differs_at_row")
 _COORDINATE = "counterexample:"
 _TRUTH = {True: "true", False: "false", None: ""}
@@ -64,8 +65,8 @@ def write_results(comparison: Comparison, path: PathLike) -> None:
         write_text(path, json.dumps(comparison.to_dict(), allow_nan=False, default=str) + "\n")
     else:
         names, ball = comparison.feature_names, comparison.ball
-        lines = csv_lines(comparison.rows, len(names), ball)
-        write_text(path, csv_header(names, ball) + "".join(lines))
+        lines = csv_lines(comparison.rows, len(names), ball, extras := comparison._extras)
+        write_text(path, csv_header(names, ball, extras) + "".join(lines))
 
 
 def _csv(records: Iterable[Sequence[object]]) -> list[str]:
@@ -74,13 +75,15 @@ def _csv(records: Iterable[Sequence[object]]) -> list[str]:
     return lines
 
 
-def csv_header(names: Sequence[str], ball: Perturbation) -> str:
+def csv_header(names: Sequence[str], ball: Perturbation, extras: Sequence[str] = ()) -> str:
     """The first line of a CSV file, for features with these names."""
     extra = () if ball.metric in BALLS else _SET_COLUMNS
-    return _csv([[*_COLUMNS, *extra, *(_COORDINATE + name for name in names)]])[0]
+    return _csv([[*_COLUMNS, *extra, *extras, *(_COORDINATE + name for name in names)]])[0]
 
 
-def csv_lines(rows: Sequence[RowResult], n: int, main: Perturbation) -> list[str]:
+def csv_lines(
+    rows: Sequence[RowResult], n: int, main: Perturbation, extras: Sequence[str] = ()
+) -> list[str]:
     """The line of each row, with its line end."""
     radii = {id(None): ""}  # Rows share their balls, and identity is quicker than a hash.
     rest = {k: v for k, v in described(main).items() if k not in ("metric", "radius", "size")}
@@ -104,6 +107,7 @@ def csv_lines(rows: Sequence[RowResult], n: int, main: Perturbation) -> list[str
             _TRUTH[row.predict_differs],
             FORMAT,
             *([extra, _TRUTH[row.differs_at_row]] if extra else []),
+            *(json.dumps(v) if (v := row._extras().get(k)) is not None else "" for k in extras),
             *(map(_number, row._coordinates) if row._coordinates else [""] * n),
         ]
 
@@ -169,7 +173,7 @@ def read_csv(content: bytes) -> Iterator[RowResult]:
     reader = csv.reader(io.StringIO(whole, newline=""), strict=True)
     try:
         header = next(reader, [])
-        known = (*_COLUMNS, *_SET_COLUMNS)
+        known = (*_COLUMNS, *_SET_COLUMNS, *EXTRAS)
         columns = [name for name in known if name in header or name not in _OPTIONAL]
         if header[: len(columns)] != columns:
             raise InvalidValue(f"results start with the columns {','.join(_COLUMNS)}")
@@ -196,7 +200,7 @@ def _read_row(columns: list[str], cells: list[str]) -> RowResult:
         root = re.fullmatch(r"sqrt\((.*)\)", found[name])
         radius = {"radius_squared": root[1]} if root else {size: found[name]}
         found[name] = {**described_by, "metric": metric, **radius} if found[name] else None
-    for name in ("hypothesis_label", "target_label", "replays", *_FLAGS):
+    for name in ("hypothesis_label", "target_label", "replays", *_FLAGS, *EXTRAS):
         found[name] = _parsed(found[name]) if found.get(name) else None
     point = cells[len(columns) :]
     rest = {"id": found["id"] or None, "moved": _parsed(found["moved"] or "[]")}

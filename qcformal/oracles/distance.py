@@ -86,11 +86,17 @@ def distance_to_disagreement(
     decider = Decider(problem, one_of(backend, "backend", BACKENDS))
     search = Nearest(decider, problem.read_centre(x))
     search.bound(deadline)
+    return distance_found(search)
+
+
+def distance_found(search: Nearest) -> Distance:
+    """What a search has proved."""
+    problem = search.decider.problem
     lower, upper = (
         e if isinstance(e, float) else simplest(e) for e in (search.lower, search.upper)
     )
     squared = None
-    if isinstance(metric, L2):
+    if isinstance(problem.ball, L2):
         squared = lower if lower == upper and not isinstance(lower, float) else None
         lower, upper = _root(lower)[0], _root(upper)[1]
     witness = (

@@ -49,8 +49,9 @@ _recent = threading.local()
 class LEQ:
     """The ρ-LEQ oracle for a target: `oracle(h, x)` compares h with it on the ball around x.
 
-    `choose` is "any", "nearest", "random", or a callable that picks from all counterexamples on the
-    cube. `backend` is "auto", "enumerate", "sat", "smt" or "qe". `timeout` is in seconds for each
+    `choose` is "any", "nearest", "fewest" features moved, "random", or a callable that picks from
+    all counterexamples on the cube.
+    `backend` is "auto", "enumerate", "sat", "smt" or "qe". `timeout` is in seconds for each
     point. `domain` limits the ball, and `margin` ignores points where the target is nearly tied.
     With a `precision` τ, a point counts only if the ball of radius τ around it lies in the query's
     ball, and the two models are constant on it and differ.
