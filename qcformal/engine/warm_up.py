@@ -1,10 +1,11 @@
 """Compiling ahead of need."""
 
 import importlib
+from contextlib import suppress
 
 from qcformal.core.errors import TimedOut
 from qcformal.runtime.deadline import Deadline
-from qcformal.runtime.jit import KERNELS
+from qcformal.runtime.jit import KERNELS, load_all
 
 
 def warm_up(*, timeout: float | None = None) -> None:
@@ -17,9 +18,5 @@ def warm_up(*, timeout: float | None = None) -> None:
     for name in ("engine.conjunctions", "engine.ensembles", "learning.stretch"):
         importlib.import_module(f"qcformal.{name}")
     parts = tuple(f"qcformal.{part}." for part in ("points", "models", "engine", "learning"))
-    for kernel in list(KERNELS):
-        if kernel.python.__module__.startswith(parts):
-            try:
-                kernel.compiled(deadline)
-            except TimedOut:
-                return
+    with suppress(TimedOut):
+        load_all([each for each in KERNELS if each.python.__module__.startswith(parts)], deadline)

@@ -57,9 +57,9 @@ class MachineCode:
         # numba notices a change to the kernel's own file only. With a digest of its helpers' files
         # in the name, stale machine code is never loaded.
         digest = _digest(map(Path, {intrinsics.__file__, *_files(function, set())}))
-        self._name = f"{function.__qualname__}_{digest[:12]}"
+        self.name = f"{function.__qualname__}_{digest[:12]}"
         self._copy = types.FunctionType(function.__code__, function.__globals__, function.__name__)
-        self._copy.__qualname__ = self._name
+        self._copy.__qualname__ = self.name
         try:
             self._dispatcher = self._new_dispatcher(cache=True)
         except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
@@ -67,8 +67,8 @@ class MachineCode:
             atexit.register(shutil.rmtree, numba.config.CACHE_DIR, ignore_errors=True)
             self._dispatcher = self._new_dispatcher(cache=True)
         self._folder = Path(self._dispatcher.stats.cache_path)
-        self._checksum = self._folder / f"{self._name}.sha256"
-        self._lock = filelock.FileLock(self._folder / f"{self._name}.lock")
+        self._checksum = self._folder / f"{self.name}.sha256"
+        self._lock = filelock.FileLock(self._folder / f"{self.name}.lock")
 
     @property
     def lasting(self) -> bool:
@@ -118,7 +118,7 @@ class MachineCode:
         return form
 
     def _cached_files(self) -> list[Path]:
-        return list(self._folder.glob(f"*.{self._name}-*.nb[ic]"))
+        return list(self._folder.glob(f"*.{self.name}-*.nb[ic]"))
 
     def _intact(self) -> bool:
         with suppress(OSError):

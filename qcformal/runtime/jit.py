@@ -14,7 +14,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -29,7 +29,7 @@ if TYPE_CHECKING:  # Both are imported on first use, since numba is slow to impo
     from qcformal.runtime.child import Child
     from qcformal.runtime.compiler import MachineCode
 
-__all__ = ["KERNELS", "Flag", "Form", "Kernel", "kernel"]
+__all__ = ["KERNELS", "Flag", "Form", "Kernel", "kernel", "load_all"]
 __all__ += ["bare_helper", "helper", "lowest_bit", "popcount", "stopped"]
 
 T = TypeVar("T")
@@ -42,6 +42,8 @@ _SHORT_PATIENCE = 0.001  # Once numba is loaded, one more kernel costs little.
 _LONGEST_STEP = 0.25  # Interpreted code must look at its flag this often, or it cannot be stopped.
 _POLL = 0.05
 _NOTICEABLE = 2.0
+
+_MAX_COMPILERS = 4  # One kernel is a quarter of the work or more.
 
 KERNELS: list["Kernel"] = []
 _compilers: dict[str, "Child"] = {}  # By the module whose kernels each compiles.
@@ -170,29 +172,66 @@ class Kernel:
         return self._code
 
 
+def load_all(kernels: Iterable[Kernel], deadline: Deadline = NEVER) -> None:
+    """Wait for the compiled form of each kernel, with a compiler on each core."""
+    kernels = sorted(kernels, key=lambda each: each.bare)  # The others tend to take longest.
+    with _lock:
+        for each in kernels:
+            deadline.check()
+            if each._code is None:
+                each._load()
+        missing = [each for each in kernels if each._next_look < math.inf]
+        modules = list(dict.fromkeys(each.python.__module__ for each in missing))
+        modules = [module for module in modules if module not in _compilers]
+        for _ in range(min(len(modules), os.cpu_count() or 1, _MAX_COMPILERS)):
+            _start_compiler(modules, missing[0]._machine_code().lasting)
+    for each in kernels:
+        each.compiled(deadline)
+
+
 def _child_is_done(module: str, code: "MachineCode") -> bool:
     """Whether a child has ended its work on a module. It is started when its turn has come."""
-    from qcformal.runtime.child import Child
-
     with _lock:
         if module not in _compilers:
             if any(child.running for child in _compilers.values()) or code.being_compiled():
                 return False
-            try:
-                child = _compilers[module] = Child()
-            except OSError:
-                return True
-            child.finish(partial(_fill_cache, module))
-            if code.lasting:
-                atexit.register(_leave_to_finish, child)
-        return not _compilers[module].running
+            _start_compiler([module], code.lasting)
+        return module not in _compilers or not _compilers[module].running
 
 
-def _fill_cache(module: str) -> None:
-    importlib.import_module(module)
-    for each in KERNELS:
-        if each.python.__module__ == module:
-            each._machine_code().store()
+def _start_compiler(modules: list[str], lasting: bool) -> None:
+    from qcformal.runtime.child import Child
+
+    with suppress(OSError):
+        child = Child()
+        _compilers.update(dict.fromkeys(modules, child))
+        child.finish(partial(_fill_cache, *modules))
+        # Of several children on the same modules, only the last is in `_compilers`.
+        atexit.register(_leave_to_finish if lasting else Child.kill, child)
+
+
+def _fill_cache(*modules: str, whole: bool = True) -> None:
+    """In a child. It first does the kernels that no other process is busy with."""
+    from qcformal.runtime.child import Child
+
+    codes = []
+    for module in modules:
+        importlib.import_module(module)
+        codes += [each._machine_code() for each in KERNELS if each.python.__module__ == module]
+    try:
+        if whole:
+            from qcformal.runtime.linker import link_whole
+
+            link_whole({code.name for code in codes})
+        for code in codes:
+            if not code.being_compiled():
+                code.store()
+        for code in codes:
+            code.store()
+    except Exception:  # numba's internals may have changed, so let it compile in its own way.
+        if not whole:
+            raise
+        Child().call(partial(_fill_cache, *modules, whole=False))
 
 
 def _leave_to_finish(compiler: "Child") -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import qcformal
 from qcformal.runtime.jit import KERNELS
+from qcformal.runtime.linker import link_whole
 from tests.benchmarks.harness import duration, print_table
 
 
@@ -24,9 +25,12 @@ def all_kernels():
     return KERNELS
 
 
-def _store_all():
-    seconds = {}
-    for kernel in all_kernels():
+def _store_all(whole):
+    kernels, start = all_kernels(), time.process_time()
+    if whole:
+        link_whole({kernel._machine_code().name for kernel in kernels})
+    seconds = {"starting numba": time.process_time() - start}
+    for kernel in kernels:
         name = f"{kernel.python.__module__.removeprefix('qcformal.')}.{kernel.python.__name__}"
         start = time.process_time()
         kernel._machine_code().store()
@@ -34,11 +38,17 @@ def _store_all():
     print(json.dumps({**seconds, "all": sum(seconds.values())}))
 
 
+def _compiling():
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        columns = []
+        for cache, whole in (one, True), (other, False), (one, False):
+            code = f"from {__name__} import _store_all; _store_all({whole})"
+            environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+            output = subprocess.check_output([sys.executable, "-c", code], env=environment)
+            columns.append(json.loads(output))
+    return [(f"`{name}`", *(duration(each[name]) for each in columns)) for name in columns[0]]
+
+
 def main():
-    command = [sys.executable, "-c", f"from {__name__} import _store_all; _store_all()"]
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-        cold, warm = [json.loads(subprocess.check_output(command, env=environment)) for _ in "12"]
-    rows = [(f"`{name}`", duration(cold[name]), duration(warm[name])) for name in cold]
-    title = "Kernels: CPU time in one process; the first row includes starting numba"
-    print_table(title, ["Kernel", "Compile", "Load"], rows)
+    header = ["Kernel", "Compile", "In numba's own way", "Load"]
+    print_table("Kernels: CPU time in one process", header, _compiling())

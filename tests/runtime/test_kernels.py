@@ -45,6 +45,17 @@ def test_a_long_search_switches_and_a_damaged_cache_is_mended(fresh, tmp_path):
     assert fresh(code) == ["1500000000 1 False"]
 
 
+def test_if_numba_has_changed_the_child_still_fills_the_cache(fresh):
+    code = """
+import numpy as np
+from numba.core import codegen
+codegen.JITCodeLibrary = None
+jit._fill_cache(total.python.__module__)
+print(total._machine_code().load()(40, np.zeros(1, np.uint8)))
+"""
+    assert fresh(code) == ["60"]
+
+
 def test_with_no_child_it_compiles_here_and_tells_a_terminal(fresh):
     code = """
 sys.executable, sys.stderr = "no such program", sys.stdout
