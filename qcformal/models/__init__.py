@@ -6,7 +6,7 @@ from qcformal.models.boolean import Conjunction, DecisionList, Parity, TruthTabl
 from qcformal.models.combinations import Combination, Relabelled
 from qcformal.models.constant import Constant
 from qcformal.models.expression import Expression, parse
-from qcformal.models.imported import Forest, LinearClassifier, Network
+from qcformal.models.imported import Ensemble, Forest, LabelRule, LinearClassifier, Network
 from qcformal.models.labels import Label
 from qcformal.models.linear import LTF, Halfspace, Linear
 from qcformal.models.normal_forms import CNF, DNF, decision_tree
@@ -22,10 +22,12 @@ __all__ = [
     "Conjunction",
     "Constant",
     "DecisionList",
+    "Ensemble",
     "Expression",
     "Forest",
     "Halfspace",
     "Label",
+    "LabelRule",
     "Linear",
     "LinearClassifier",
     "Model",

@@ -13,7 +13,7 @@ from qcformal.core.numbers import Number, items, one_of
 from qcformal.models.base import Model, check_model, check_same_features, model_from_dict
 from qcformal.models.boolean import Conjunction, Parity
 from qcformal.models.covers import Subcubes, intersection, union
-from qcformal.models.imported import Forest, LinearClassifier, Network
+from qcformal.models.imported import Imported
 from qcformal.models.labels import Label, plain_label, saved_labels
 from qcformal.models.linear import LTF, Halfspace
 from qcformal.points import Point, Vector
@@ -200,7 +200,7 @@ class Relabelled(_Composite):
         if targets == model.labels and list(map(type, targets)) == list(map(type, model.labels)):
             return model
         if len(set(targets)) == len(targets):
-            if type(model) is Forest or type(model) is LinearClassifier or type(model) is Network:
+            if isinstance(model, Imported) and not model._foreign:
                 return model.renamed(targets)
             if (type(model) is LTF or type(model) is Halfspace) and targets == (1, 0):
                 negated = type(model)([-w for w in model.weights], -model.bias, not model.strict)

@@ -1,22 +1,25 @@
-"""What imported models share: each label has a score, and the first best score wins."""
+"""What imported models share: scores, a rule from them to a label, and the library's predict."""
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qcformal.core.numbers import Number
+from qcformal.core.errors import InvalidValue
+from qcformal.core.numbers import Number, exact_vector, integer, items, to_float
 from qcformal.models.base import Label, Model
+from qcformal.models.imported.rule import LabelRule
 from qcformal.models.labels import checked_labels, checked_names
 from qcformal.points import Floats, Point, PointLike, Vector, bit_array, read_vector
-from qcformal.terms.formula import FALSE, Formula, all_of
+from qcformal.terms.formula import FALSE, Formula, all_of, any_of
 
 
 class Imported(Model):
-    """The base of `LinearClassifier` and `Forest`."""
+    """The base of the models that have scores and a `LabelRule`."""
 
     boolean = False
     imported = True
@@ -28,6 +31,18 @@ class Imported(Model):
 
     def _describe(self, n: int, labels: object, feature_names: object) -> None:
         self._set(n=n, labels=checked_labels(labels), feature_names=checked_names(feature_names, n))
+
+    def _features(self, chosen: object, name: str) -> frozenset[int]:
+        """All features, none, or those that are listed by position."""
+        if isinstance(chosen, bool | np.bool_):
+            return frozenset(range(self.n) if chosen else ())
+        listed = list(chosen) if isinstance(chosen, Set) else items(chosen, name)
+        return frozenset(integer(i, f"an entry of {name}", most=self.n - 1) for i in listed)
+
+    @cached_property
+    def rule(self) -> LabelRule:
+        """How the scores give a label. A subclass may `_set` another rule."""
+        return LabelRule(len(self.labels))
 
     def replayed_by(self, estimator: Any) -> Self:
         """An equal model that replays through `estimator.predict`. It must never be refitted."""
@@ -56,7 +71,7 @@ class Imported(Model):
         return f"{sizes} ({', '.join(map(str, self.labels))})"
 
     def scores(self, x: PointLike) -> tuple[Number, ...]:
-        """The exact score of each label at x: a decision value, or a mean probability."""
+        """The exact scores at x: raw decision values, or a forest's mean probabilities."""
         return tuple(self.scores_at(read_vector(x, self.n, "x", self.feature_names)))
 
     def scores_at(self, point: Vector) -> Sequence[Number]:
@@ -71,21 +86,20 @@ class Imported(Model):
         """`_estimates` for each row of a matrix, with one error or a column of them."""
         raise NotImplementedError
 
-    def lead(self, first: int, second: int, margin: Number, strict: bool) -> Formula:
-        """Where the first score, less the second, is at least `margin`, or above it if strict."""
+    def lead(self, first: int | None, second: int | None, margin: Number, strict: bool) -> Formula:
+        """Where the first score, less the second, is at least `margin`, or above it if strict.
+
+        Only a rule with a cut or a cap asks for the score `None`, which is 0.
+        """
         raise NotImplementedError
 
     def _position_exactly(self, point: Vector) -> int:
-        scores = self.scores_at(point)
-        return scores.index(max(scores))
+        return self.rule.position(self.scores_at(point))
 
     def position_at(self, point: Vector) -> int:
         """The position in `labels` of the label at a point."""
-        scores, error = self._estimates(point)
-        ranked = sorted(scores)
-        if len(ranked) == 1 or ranked[-1] - ranked[-2] > error:
-            return scores.index(ranked[-1])
-        return self._position_exactly(point)
+        position = self.rule.clear_position(*self._estimates(point))
+        return self._position_exactly(point) if position is None else position
 
     def label_vector(self, point: Vector) -> Label:
         return self.labels[self.position_at(point)]
@@ -112,26 +126,21 @@ class Imported(Model):
         """Each row's best label in floats, and the rows where it leads by few rounding errors."""
         with np.errstate(all="ignore"):  # An overflow leaves no label behind.
             scores, error = self.row_estimates(rows)
-            behind = scores < scores.max(axis=1, keepdims=True) - errors * error
-        return scores.argmax(axis=1), np.flatnonzero(behind.sum(axis=1) < len(self.labels) - 1)
+            allowed = self.rule.allowed(scores, errors * error)
+        return allowed.argmax(axis=1), np.flatnonzero(allowed.sum(axis=1) != 1)
 
     def decisive_at(self, point: Point, margin: Number) -> bool:
-        if len(self.labels) == 1:
-            return True
         vector = self._vector(point)
         estimates, error = self._estimates(vector)
-        second, best = sorted(estimates)[-2:]
-        if best - second - 2 * error > margin:
+        if self.rule.clear_position(estimates, 2 * error + to_float(margin) * 1.001) is not None:
             return True
-        runner_up, winner = sorted(self.scores_at(vector))[-2:]
-        return winner - runner_up >= margin
+        scores = self.scores_at(vector)
+        ways = self.rule.wins(self.rule.position(scores), margin)
+        return any(all(lead.holds(scores) for lead in leads) for leads in ways)
 
     def winning(self, position: int, margin: Number) -> Formula:
-        return all_of(
-            self.lead(position, other, margin, other < position and not margin)
-            for other in range(len(self.labels))
-            if other != position
-        )
+        ways = self.rule.wins(position, margin)
+        return any_of(all_of(self.lead(*lead) for lead in leads) for leads in ways)
 
     def region(self, label: Label) -> Formula:
         return self._region(self.labels.index(label)) if label in self.labels else FALSE
@@ -165,3 +174,11 @@ def predictions(estimator: Any, rows: Floats) -> list[Label]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # An array has no feature names.
         return list(np.ravel(estimator.predict(rows.copy())).tolist())
+
+
+def sized(values: object, length: int, name: str) -> tuple[Number, ...]:
+    """So many exact numbers."""
+    numbers = exact_vector(values, name)
+    if len(numbers) != length:
+        raise InvalidValue(f"{name} must have {length} entries, not {len(numbers)}")
+    return numbers

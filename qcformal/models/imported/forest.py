@@ -13,11 +13,11 @@ from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import Number, items, simplest
 from qcformal.models.base import Label, dimension
 from qcformal.models.imported.base import Imported
+from qcformal.models.imported.building import last_float
 from qcformal.models.imported.trees import (
     Leaf,
     Split,
     Tree,
-    last_float,
     leaf_at,
     read_tree,
     winner,
@@ -174,7 +174,7 @@ class Forest(Imported):
                 reached[node.right] = And((here, Not(test))) if index else Not(test)
         return paths
 
-    def lead(self, first: int, second: int, margin: Number, strict: bool) -> Vote:
+    def lead(self, first: Any, second: Any, margin: Number, strict: bool) -> Vote:
         gaps = ((path, p[first] - p[second]) for path, (p,) in self._paths)
         terms = tuple((path, simplest(gap)) for path, gap in gaps if gap)
         return Vote(terms, -margin * len(self.trees), strict)

@@ -27,7 +27,7 @@ from qcformal.core.numbers import (
 )
 from qcformal.core.sums import exact_sum, near_sum, watched
 from qcformal.models.base import dimension
-from qcformal.models.imported.base import Imported
+from qcformal.models.imported.base import Imported, sized
 from qcformal.models.linear import UNDERFLOW
 from qcformal.points import Floats, Vector
 from qcformal.terms.formula import Atom, linear
@@ -76,7 +76,7 @@ class LinearClassifier(Imported):
             raise InvalidValue("weights must be one or more rows of the same length")
         n = dimension(len(rows[0]))
         self._describe(n, labels, feature_names)
-        constants = _sized(biases, len(rows), "biases")
+        constants = sized(biases, len(rows), "biases")
         if len(rows) == 1 and len(self.labels) == 2:
             rows, constants = [(0,) * n, *rows], (0, *constants)
         if len(rows) != len(self.labels):
@@ -84,8 +84,8 @@ class LinearClassifier(Imported):
         self._set(
             weights=tuple(rows),
             biases=constants,
-            scale=(1,) * n if scale is None else _sized(scale, n, "scale"),
-            offset=(0,) * n if offset is None else _sized(offset, n, "offset"),
+            scale=(1,) * n if scale is None else sized(scale, n, "scale"),
+            offset=(0,) * n if offset is None else sized(offset, n, "offset"),
         )
 
     @cached_property
@@ -171,7 +171,7 @@ class LinearClassifier(Imported):
                 best = k
         return best
 
-    def lead(self, first: int, second: int, margin: Number, strict: bool) -> Atom:
+    def lead(self, first: Any, second: Any, margin: Number, strict: bool) -> Atom:
         bias = self._raw_biases[first] - self._raw_biases[second] - margin
         return linear(self.lead_weights(first, second), simplest(bias), strict)
 
@@ -218,10 +218,3 @@ class LinearClassifier(Imported):
 
     def __repr__(self) -> str:
         return f"<LinearClassifier: {self.n} features, {len(self.labels)} labels>"
-
-
-def _sized(values: object, length: int, name: str) -> tuple[Number, ...]:
-    numbers = exact_vector(values, name)
-    if len(numbers) != length:
-        raise InvalidValue(f"{name} must have {length} entries, not {len(numbers)}")
-    return numbers

@@ -1,12 +1,11 @@
 """Decision trees as lists of nodes in preorder: the left child of a split is the next node."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidType, InvalidValue
-from qcformal.core.numbers import Number, exact, flag, integer, items, to_float, to_json
+from qcformal.core.numbers import Number, exact, flag, integer, items, to_json
 
 
 class Split(NamedTuple):
@@ -25,16 +24,6 @@ class Leaf(NamedTuple):
 
 
 Tree: TypeAlias = tuple[Split | Leaf, ...]
-
-
-def last_float(threshold: Number, strict: bool) -> float:
-    """The greatest float that goes left."""
-    near = to_float(threshold)
-    if math.isinf(near):
-        return math.nextafter(near, -math.inf)
-    top, bottom = near.as_integer_ratio()
-    excess = top * threshold.denominator - threshold.numerator * bottom
-    return math.nextafter(near, -math.inf) if excess > 0 or (strict and not excess) else near
 
 
 def read_tree(nodes: object, n: int, labels: int, name: str) -> Tree:
