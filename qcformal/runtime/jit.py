@@ -223,11 +223,10 @@ def _fill_cache(*modules: str, whole: bool = True) -> None:
             from qcformal.runtime.linker import link_whole
 
             link_whole({code.name for code in codes})
-        for code in codes:
-            if not code.being_compiled():
-                code.store()
-        for code in codes:
+        while codes:
+            code = next((each for each in codes if not each.being_compiled()), codes[0])
             code.store()
+            codes.remove(code)
     except Exception:  # numba's internals may have changed, so let it compile in its own way.
         if not whole:
             raise
