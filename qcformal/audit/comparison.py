@@ -2,15 +2,17 @@
 
 import heapq
 import html
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from qcformal.audit.inputs import Inputs
 from qcformal.audit.row import RowResult, extras_for
+from qcformal.audit.slices import grouped
 from qcformal.core.comparisons import no_single_value
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidValue
@@ -22,6 +24,7 @@ from qcformal.core.numbers import (
     items,
     non_negative,
     one_of,
+    read_rate,
     simplest,
     to_json,
 )
@@ -32,6 +35,11 @@ from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.measures.risks import RiskCurve
 from qcformal.models import Label
+from qcformal.oracles.answers import Answer, answer_to
+from qcformal.points.single import check_length
+
+if TYPE_CHECKING:
+    from qcformal.certificates import Certificate
 
 CHOICES = ("any", "nearest", "fewest")
 _SUMMARY = ("counts", "plain", "robust", "moved", "worst", "predict_differs")
@@ -146,12 +154,62 @@ class Comparison:
         return heapq.nsmallest(integer(count, "count"), found, key=rank)
 
     def exceeds(self, rate: NumberLike) -> bool | None:
-        """Whether the robust disagreement is above a rate.
+        """Whether the robust disagreement is above a rate, such as 0.05 or "5%".
 
         `None` if that rests on rows that are unknown, or at which `predict` differs.
         """
-        limit = non_negative(rate, "rate")
+        limit = read_rate(rate, "rate") if str(rate).endswith("%") else non_negative(rate, "rate")
         return True if self.robust.lower > limit else None if self.robust.upper > limit else False
+
+    @property
+    def _asked(self) -> Inputs:
+        if self._inputs is None:
+            raise InvalidValue(
+                "this needs the models and the rows, which a saved comparison does not hold; "
+                "run it again, with finished= to keep its rows"
+            )
+        return self._inputs
+
+    def _row(self, row: int) -> RowResult:
+        place = bisect_left(self.rows, integer(row, "row"), key=lambda result: result.row)
+        if place == len(self.rows) or self.rows[place].row != row:
+            raise InvalidValue(f"the comparison has no row {row}; rows go by position, from 0")
+        return self.rows[place]
+
+    def slices(self, column: str | Iterable[Any], *, bins: int = 5) -> dict[Hashable, Self]:
+        """The comparison of the rows with each value of a column, and under `None` with none.
+
+        `column` names any column of the data, or lists a value for each row. Numbers with more than
+        twice `bins` values go into ranges with about equally many rows.
+        """
+        bins, results = integer(bins, "bins", least=1), {row.row: row for row in self.rows}
+        if self._inputs is None and not isinstance(column, str):
+            values = items(column, "column")
+            check_length(len(values), self.total, "column")
+        else:
+            values = self._asked.column(column, "column")
+        parts = {
+            value: [results[row] for row in rows if row in results]
+            for value, rows in grouped(values, bins).items()
+        }
+        return {
+            v: replace(self, total=len(rows), rows=tuple(rows)) for v, rows in parts.items() if rows
+        }
+
+    def answer(self, row: int) -> Answer:
+        """The row at this position as an answer of the oracle."""
+        result, inputs = self._row(row), self._asked
+        problem, centre = inputs.problem_at(row), inputs.centre(row)
+        if result._coordinates is None:
+            return answer_to(problem, centre, result.verdict, None, None)
+        point = inputs.counterexample(result)
+        return answer_to(problem, centre, result.verdict, point, problem.target.label_at(point))
+
+    def certificate(self, row: int, *, timeout: float | None = None) -> "Certificate":
+        """A certificate of the verdict at the row with this position, as `qc.certify` gives it."""
+        from qcformal.certificates import certify
+
+        return certify(self.answer(row), timeout=timeout)
 
     @property
     def _extras(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qcformal.audit.row import RowResult
 from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import items
 from qcformal.engine.problem import Problem
@@ -30,6 +31,10 @@ class Inputs:
     def centre(self, row: int) -> Point:
         """A row as the engine's point."""
         return read_point(self.matrix[row], self.problem.n, on_cube=self.problem.ball.on_cube)
+
+    def counterexample(self, result: RowResult) -> Point:
+        """A row's counterexample as the engine's point."""
+        return read_point(result._coordinates, self.problem.n, on_cube=self.problem.ball.on_cube)
 
     def problem_at(self, row: int) -> Problem:
         """The query around a row. The model stays the target, since a margin is about that."""

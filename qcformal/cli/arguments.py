@@ -101,9 +101,9 @@ def relabelled(model: Model, text: str | None, option: str, known: Sequence[Labe
         old, equals, new = (part.strip() for part in entry.partition("="))
         if not (equals and new):
             raise InvalidValue(f"{option} must be like no=0,yes=1, not {shown(text)}")
-        if (label := _label(old, model.labels)) in mapping:
+        if (label := read_label(old, model.labels)) in mapping:
             raise InvalidValue(f"{option} names the label {shown(label)} twice")
-        mapping[label] = _label(new, [*known, *model.labels])
+        mapping[label] = read_label(new, [*known, *model.labels])
     return model.relabel(mapping)
 
 
@@ -113,7 +113,7 @@ def relabelled_pair(h: Model, c: Model, ours: str | None, theirs: str | None) ->
     return [relabelled(h, ours, "--relabel", c.labels), c]
 
 
-def _label(text: str, known: Sequence[Label]) -> Label:
+def read_label(text: str, known: Sequence[Label]) -> Label:
     """A known label that is spelt so, or else a number if the text is one."""
     for label in known:
         if str(label) == text:

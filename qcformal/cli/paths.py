@@ -54,6 +54,14 @@ def _checking(command: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
+def make_folder(folder: Path) -> None:
+    """Make the folder for a command's outputs, unless it is there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidValue(f"cannot make the folder {folder}: {error.strerror}") from error
+
+
 def _check_writable(path: Path) -> None:
     parent = os.path.dirname(os.path.realpath(path))
     if os.path.isdir(path):

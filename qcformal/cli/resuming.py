@@ -12,7 +12,17 @@ from qcformal.geometry.perturbations import Perturbation
 from qcformal.io.tables import Table
 from qcformal.models import Model
 
-_NOT_ABOUT_ROWS = ("output", "plot", "worst", "fail_above", "jobs", "scheduler", "json")
+_NOT_ABOUT_ROWS = (
+    "output",
+    "plot",
+    "worst",
+    "fail_above",
+    "jobs",
+    "scheduler",
+    "json",
+    "slice_by",
+    "folder",
+)
 """Every other parameter counts, so a new option never mixes the rows of two runs."""
 
 

@@ -1,13 +1,13 @@
 """The options that give a perturbation set. A new kind of set is one more row of `SET_OPTIONS`."""
 
-import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
 from qcformal.cli.arguments import is_path, split
+from qcformal.cli.groups import declared, takes
 from qcformal.core.errors import InvalidValue, shown
 from qcformal.geometry.balls import L1, L2, Hamming, Linf
 from qcformal.geometry.boxes import L0, Box
@@ -55,15 +55,15 @@ SET_OPTIONS: dict[str, tuple[Callable[[str], Perturbation], str, str]] = {
 }
 
 
-def takes_set(command: Callable[..., T]) -> Callable[..., T]:
-    """Give a command these options in the place of its keyword-only parameter `ball`.
+def _options(*, required: bool) -> Callable[..., Perturbation | None]:
+    def read(**texts: str | None) -> Perturbation | None:
+        given = [(name, text) for name, text in texts.items() if text is not None]
+        if len(given) > 1 or (required and not given):
+            *others, last = (f"--{name}" for name in SET_OPTIONS)
+            raise InvalidValue(f"give exactly one ball: {', '.join(others)} or {last}")
+        return next((SET_OPTIONS[name][0](text) for name, text in given), None)
 
-    If that parameter has a default, the command may be called with none of them.
-    """
-    signature = inspect.signature(command)
-    own = dict(signature.parameters)
-    required = own.pop("ball").default is inspect.Parameter.empty
-    parameters = list(own.values())
+    parameters = []
     for name, (_, metavar, text) in SET_OPTIONS.items():
         panel = "Perturbation set (give one)"
         option = typer.Option(f"--{name}", metavar=metavar, help=text, rich_help_panel=panel)
@@ -71,20 +71,16 @@ def takes_set(command: Callable[..., T]) -> Callable[..., T]:
         parameters.append(
             inspect.Parameter(name, kind, default=None, annotation=Annotated[str | None, option])
         )
+    return declared(read, parameters)
 
-    @functools.wraps(command)
-    def with_set(**values: Any) -> T:
-        given = [(name, text) for name in SET_OPTIONS if (text := values.pop(name)) is not None]
-        if len(given) > 1 or (required and not given):
-            *others, last = (f"--{name}" for name in SET_OPTIONS)
-            raise InvalidValue(f"give exactly one ball: {', '.join(others)} or {last}")
-        for name, text in given:
-            values["ball"] = SET_OPTIONS[name][0](text)
-        return command(**values)
 
-    vars(with_set)["__signature__"] = signature.replace(parameters=parameters)
-    with_set.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_set
+def takes_set(command: Callable[..., T]) -> Callable[..., T]:
+    """Give a command these options in the place of its keyword-only parameter `ball`.
+
+    If that parameter has a default, the command may be called with none of them.
+    """
+    required = inspect.signature(command).parameters["ball"].default is inspect.Parameter.empty
+    return takes(ball=_options(required=required))(command)
 
 
 def by_position(ball: Perturbation, n: int, names: Sequence[str] | None) -> Perturbation:

@@ -1,5 +1,6 @@
 """Options for tables and domains, which several commands share."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +13,6 @@ from qcformal.cli.output import warn
 from qcformal.core.documents import read_json
 from qcformal.core.errors import InvalidValue
 from qcformal.geometry.domain import Domain
-from qcformal.models import Model
 
 if TYPE_CHECKING:
     from qcformal.io.tables import Table
@@ -27,89 +27,92 @@ def _domain(text: str, metavar: str, *names: str) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
 
 
-Columns = Annotated[str | None, _table("The features in order: names, or numbers from 1.", "A,B")]
-Ignore = Annotated[str | None, _table("Columns that are not features.", "A,B")]
 IdColumn = Annotated[str | None, _table("The column that names the rows.", "A", "--id")]
-Header = Annotated[bool | None, _table("Is the first row a header?", None, "--header/--no-header")]
-Delimiter = Annotated[str | None, _table("A character, tab or space.", "CHAR")]
-Decimal = Annotated[str | None, _table("The decimal mark: . or ,", "MARK")]
-Skip = Annotated[int, _table("Pass over this many lines at the top.", "LINES")]
-Sheet = Annotated[str | None, _table("A workbook's sheet: a name, or a number from 1.", "NAME")]
-
-DomainFile = Annotated[Path | None, _domain("The limits as a JSON object.", "FILE", "--domain")]
-Lower = Annotated[str | None, _domain("One lower bound, or one for each feature.", "X,...")]
-Upper = Annotated[str | None, _domain("One upper bound, or one for each feature.", "X,...")]
-Integer = Annotated[str | None, _domain("Features that are whole, or all.", "A,B")]
-Frozen = Annotated[str | None, _domain("Features that cannot move.", "A,B")]
-OneHot = Annotated[list[str] | None, _domain("A one-hot group. May be repeated.", "A,B")]
-
 Radii = Annotated[str | None, typer.Option(metavar="R,...", help="Further radii for the curve.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw as .png, .svg or .pdf.")]
 
 
-def is_file(path: Path) -> bool:
-    """Whether a path is a regular file. An expression may be too long to be a path."""
-    try:
-        return path.is_file()
-    except OSError:  # A long expression is too long for a file's name.
-        return False
+def read_layout(
+    columns: Annotated[
+        str | None, _table("The features in order: names, or numbers from 1.", "A,B")
+    ] = None,
+    ignore: Annotated[str | None, _table("Columns that are not features.", "A,B")] = None,
+    header: Annotated[
+        bool | None, _table("Is the first row a header?", None, "--header/--no-header")
+    ] = None,
+    delimiter: Annotated[str | None, _table("A character, tab or space.", "CHAR")] = None,
+    decimal: Annotated[str | None, _table("The decimal mark: . or ,", "MARK")] = None,
+    skip: Annotated[int, _table("Pass over this many lines at the top.", "LINES")] = 0,
+    sheet: Annotated[
+        str | None, _table("A workbook's sheet: a name, or a number from 1.", "NAME")
+    ] = None,
+) -> dict[str, Any]:
+    """The options of `read_table` that say how a table is laid out."""
+    return {
+        "columns": None if columns is None else split(columns),
+        "ignore": split(ignore or ""),
+        "header": header,
+        "delimiter": delimiter,
+        "decimal": decimal,
+        "skip": skip,
+        "sheet": sheet,
+    }
 
 
 def read_points(
-    data: Path,
-    n: int | None,
-    names: Sequence[str] | None,
-    columns: str | None,
-    ignore: str | None,
-    **layout: Any,
+    data: Path, n: int | None, names: Sequence[str] | None, layout: dict[str, Any]
 ) -> "Table":
     """A table from its options. Its notes go to standard error."""
     from qcformal.io.tables import read_table  # Only a command with a table waits for Arrow.
 
-    listed = None if columns is None else split(columns)
-    table = read_table(data, n=n, names=names, columns=listed, ignore=split(ignore or ""), **layout)
+    table = read_table(data, n=n, names=names, **layout)
     for note in table.notes:
         warn(f"note: {data}: {note}")
     return table
 
 
 def read_inputs(
-    arguments: Sequence[str],
-    data: Path,
-    n: int | None,
-    trust_pickle: bool,
-    columns: str | None,
-    ignore: str | None,
-    **layout: Any,
-) -> tuple[Model, Model, "Table"]:
-    """Two models and their table. Two expressions take their dimension from the table."""
-    h, c = shared.read_models(arguments, n, trust_pickle=trust_pickle)
+    arguments: Sequence[str], data: Path, n: int | None, trust_pickle: bool, layout: dict[str, Any]
+) -> tuple[Any, ...]:
+    """The models and then their table. Expressions alone take their dimension from the table."""
+    models = shared.read_models(arguments, n, trust_pickle=trust_pickle)
+    h, c = models[0], models[-1]
     if n is not None and n != c.n:
         raise InvalidValue(f"the target has n = {c.n}, but --n is {n}")
     if h.n != c.n:
         raise InvalidValue(f"the hypothesis has n = {h.n}, but the target has n = {c.n}")
-    fixed = n is not None or any(is_file(Path(argument)) for argument in arguments)
+    fixed = n is not None or any(map(os.path.isfile, arguments))
     names = c.feature_names or h.feature_names
-    table = read_points(data, c.n if fixed else None, names, columns, ignore, **layout)
+    table = read_points(data, c.n if fixed else None, names, layout)
     if not fixed:
-        h, c = shared.read_models(arguments, table.points.shape[1])
-    return h, c, table
+        models = shared.read_models(arguments, table.points.shape[1])
+    return *models, table
 
 
 def read_domain(
-    file: Path | None,
-    lower: str | None,
-    upper: str | None,
-    integer: str | None,
-    frozen: str | None,
-    one_hot: list[str] | None,
+    domain_file: Annotated[
+        Path | None, _domain("The limits as a JSON object.", "FILE", "--domain")
+    ] = None,
+    lower: Annotated[
+        str | None, _domain("One lower bound, or one for each feature.", "X,...")
+    ] = None,
+    upper: Annotated[
+        str | None, _domain("One upper bound, or one for each feature.", "X,...")
+    ] = None,
+    integer: Annotated[str | None, _domain("Features that are whole, or all.", "A,B")] = None,
+    frozen: Annotated[str | None, _domain("Features that cannot move.", "A,B")] = None,
+    one_hot: Annotated[
+        list[str] | None, _domain("A one-hot group. May be repeated.", "A,B")
+    ] = None,
 ) -> Domain | None:
     """The domain from its options, each of which overrides the same field of the file."""
 
     def features(text: str) -> list[int | str]:
         return [int(entry) if entry.isdecimal() else entry for entry in split(text)]
 
-    given: dict[str, Any] = {} if file is None else Domain.from_dict(read_json(file)).to_dict()
+    given: dict[str, Any] = (
+        {} if domain_file is None else Domain.from_dict(read_json(domain_file)).to_dict()
+    )
     for name, text, open_end in (("lower", lower, "-inf"), ("upper", upper, "inf")):
         if text is not None:
             ends = [None if entry in ("", open_end) else entry for entry in split(text)]

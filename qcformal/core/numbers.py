@@ -238,3 +238,12 @@ def sqrt_bounds(value: Number, bits: int = 64) -> tuple[Number, Number]:
     unit = value.denominator << bits
     lower = simplest(Fraction(root, unit))
     return lower, lower if root * root == scaled else simplest(Fraction(root + 1, unit))
+
+
+def read_rate(value: object, name: str) -> Number:
+    """A share between 0 and 1, which may be written in per cent."""
+    per_cent = isinstance(value, str) and value.endswith("%")
+    rate = Fraction(exact(str(value)[:-1], name), 100) if per_cent else exact(value, name)
+    if not 0 <= rate <= 1:
+        raise InvalidValue(f"{name} must be a rate such as 0.05 or 5%, not {shown(value)}")
+    return simplest(rate)

@@ -50,19 +50,21 @@ _TRUTH = {True: "true", False: "false", None: ""}
 def check_results_path(path: PathLike) -> None:
     """Refuse a path that results cannot go to, so that a long job fails before it starts."""
     target = as_path(path)
-    if target.suffix.lower() not in (".csv", ".json"):
-        raise InvalidValue(f"cannot write results to {path}: use the suffix .csv or .json")
+    if target.suffix.lower() not in (".csv", ".json", ".html"):
+        raise InvalidValue(f"cannot write results to {path}: use the suffix .csv, .json or .html")
     if not target.parent.is_dir() or target.is_dir():
         raise InvalidValue(f"cannot write results to {path}: name a file in a folder that exists")
 
 
 def write_results(comparison: Comparison, path: PathLike) -> None:
-    """Write a comparison's rows as .csv, or all of it as .json, replacing the file atomically."""
+    """Write a comparison's rows as .csv, all of it as .json, or its report as .html."""
     if not isinstance(comparison, Comparison):
         raise InvalidType(f"comparison must come from qc.compare, not be {shown(comparison)}")
     check_results_path(path)
     if as_path(path).suffix.lower() == ".json":
         write_text(path, json.dumps(comparison.to_dict(), allow_nan=False, default=str) + "\n")
+    elif as_path(path).suffix.lower() == ".html":
+        comparison.to_html(path)
     else:
         names, ball = comparison.feature_names, comparison.ball
         lines = csv_lines(comparison.rows, len(names), ball, extras := comparison._extras)

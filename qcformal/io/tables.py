@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,16 @@ class Table:
     notes: tuple[str, ...]
     _path: str
     _columns: tuple[str, ...]
+    _cells: Cells
+
+    def column(self, column: Column, *, typed: bool = False) -> list[Any]:
+        """Any column's cells as text, with `None` for an empty one. With `typed`, a column that
+        has numbers alone gives those."""
+        cells = self._cells.columns[Columns(self._cells).find(column)]
+        texts = [(cell or "").strip() or None for cell in cells.cast("string").to_pylist()]
+        with suppress(ValueError):
+            return [text and float(text) for text in texts] if typed else texts
+        return texts
 
     def __repr__(self) -> str:
         return f"<Table: {len(self.points):,} rows, {self.points.shape[1]} features>"
@@ -144,6 +155,7 @@ def read_table(
         tuple(notes),
         str(path),
         tuple(map(found.describe, features)),
+        cells,
     )
 
 

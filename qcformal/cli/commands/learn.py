@@ -10,6 +10,7 @@ import typer
 
 from qcformal.cli import arguments as shared
 from qcformal.cli import sets, tabular
+from qcformal.cli.groups import takes
 from qcformal.cli.output import (
     Exit,
     JsonOption,
@@ -44,6 +45,7 @@ def register(app: typer.Typer) -> None:
     app.command("learn", context_settings=shared.EXPRESSION_SETTINGS)(command)
 
 
+@takes(layout=tabular.read_layout)
 @sets.takes_set
 def command(
     target: shared.TargetArgument,
@@ -68,7 +70,9 @@ def command(
         str | None, typer.Option(help="The chance that --epsilon is missed: 0.05 unless given.")
     ] = None,
     n: shared.DimensionOption = None,
-    choose: Annotated[str, typer.Option(help="Counterexamples: any, nearest or random.")] = "any",
+    choose: Annotated[
+        str, typer.Option(help="Counterexamples: any, nearest, fewest or random.")
+    ] = "any",
     margin: shared.MarginOption = "0",
     precision: shared.PrecisionOption = "0",
     max_queries: Annotated[int | None, typer.Option(help="Stop after this many queries.")] = None,
@@ -79,13 +83,7 @@ def command(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Plot the queries against their bound.")
     ] = None,
-    columns: tabular.Columns = None,
-    ignore: tabular.Ignore = None,
-    header: tabular.Header = None,
-    delimiter: tabular.Delimiter = None,
-    decimal: tabular.Decimal = None,
-    skip: tabular.Skip = 0,
-    sheet: tabular.Sheet = None,
+    layout: dict[str, Any],
     seed: SeedOption = 0,
     timeout: TimeoutOption = None,
     relabel_target: shared.RelabelTargetOption = None,
@@ -113,14 +111,7 @@ def command(
     if data is not None:
         c = shared.read_model(target, n, trust_pickle=trust_pickle)
         known = c.n if n is not None or os.path.isfile(target) else None
-        layout = {
-            "header": header,
-            "delimiter": delimiter,
-            "decimal": decimal,
-            "skip": skip,
-            "sheet": sheet,
-        }
-        table = tabular.read_points(data, known, c.feature_names, columns, ignore, **layout)
+        table = tabular.read_points(data, known, c.feature_names, layout)
         points = table.points
     if n is None and points is not None:
         n = len(points[0])

@@ -9,6 +9,7 @@ import typer
 from qcformal.cli import arguments as shared
 from qcformal.cli import sets, tabular
 from qcformal.cli.certifying import CertificateOption, write_certificate
+from qcformal.cli.groups import takes
 from qcformal.cli.output import (
     Exit,
     JsonOption,
@@ -22,6 +23,7 @@ from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import Number, brief, exact, to_json
 from qcformal.core.results import Verdict
 from qcformal.engine.problem import Problem
+from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.oracles.answers import Answer, query_of
 from qcformal.oracles.equivalence import leq
@@ -34,6 +36,7 @@ def register(app: typer.Typer) -> None:
     app.command("leq", context_settings=shared.EXPRESSION_SETTINGS)(command)
 
 
+@takes(domain=tabular.read_domain)
 @sets.takes_set
 def command(
     hypothesis: shared.HypothesisArgument,
@@ -42,7 +45,7 @@ def command(
     *,
     ball: Perturbation,
     n: shared.DimensionOption = None,
-    choose: Annotated[str, typer.Option(help="any, nearest or random.")] = "any",
+    choose: Annotated[str, typer.Option(help="any, nearest, fewest or random.")] = "any",
     backend: Annotated[str, typer.Option(help="auto, enumerate, sat, smt or qe.")] = "auto",
     margin: shared.MarginOption = "0",
     precision: shared.PrecisionOption = "0",
@@ -59,12 +62,7 @@ def command(
     relabel_target: shared.RelabelTargetOption = None,
     trust_pickle: shared.TrustPickleOption = False,
     json: JsonOption = False,
-    domain_file: tabular.DomainFile = None,
-    lower: tabular.Lower = None,
-    upper: tabular.Upper = None,
-    integer: tabular.Integer = None,
-    frozen: tabular.Frozen = None,
-    one_hot: tabular.OneHot = None,
+    domain: Domain | None,
 ) -> Exit:
     """Decide whether two classifiers agree on a whole ball around a point.
 
@@ -76,7 +74,6 @@ def command(
         raise InvalidValue(f"--at has {len(centre)} coordinates, but --n is {n}")
     h, c = models(len(centre))
     h, c = shared.relabelled_pair(h, c, relabel, relabel_target)
-    domain = tabular.read_domain(domain_file, lower, upper, integer, frozen, one_hot)
     if smtlib or dimacs:  # First, so that a query too hard for the engine is still written.
         if exact(precision, "--precision"):
             raise InvalidValue("a query with --precision cannot be exported")

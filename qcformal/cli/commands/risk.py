@@ -10,6 +10,7 @@ import typer
 from qcformal.cli import arguments as shared
 from qcformal.cli import sets, tabular
 from qcformal.cli.certifying import BothEndsOption, CertificateOption, check_ends, write_certificate
+from qcformal.cli.groups import takes
 from qcformal.cli.output import (
     Exit,
     JsonOption,
@@ -26,6 +27,7 @@ from qcformal.core.results import Bounds, Estimate
 from qcformal.geometry.balls import L2, Ball, Hamming
 from qcformal.geometry.distributions import Distribution, Finite, Product, Uniform
 from qcformal.geometry.documents import with_radius
+from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ def register(app: typer.Typer) -> None:
     app.command("risk", context_settings=shared.EXPRESSION_SETTINGS)(command)
 
 
+@takes(layout=tabular.read_layout, domain=tabular.read_domain)
 @sets.takes_set
 def command(
     hypothesis: shared.HypothesisArgument,
@@ -78,19 +81,8 @@ def command(
     relabel_target: shared.RelabelTargetOption = None,
     trust_pickle: shared.TrustPickleOption = False,
     json: JsonOption = False,
-    columns: tabular.Columns = None,
-    ignore: tabular.Ignore = None,
-    header: tabular.Header = None,
-    delimiter: tabular.Delimiter = None,
-    decimal: tabular.Decimal = None,
-    skip: tabular.Skip = 0,
-    sheet: tabular.Sheet = None,
-    domain_file: tabular.DomainFile = None,
-    lower: tabular.Lower = None,
-    upper: tabular.Upper = None,
-    integer: tabular.Integer = None,
-    frozen: tabular.Frozen = None,
-    one_hot: tabular.OneHot = None,
+    layout: dict[str, Any],
+    domain: Domain | None,
 ) -> Exit:
     """Compute the chance that two classifiers differ near a random point.
 
@@ -119,7 +111,6 @@ def command(
         from qcformal.plots.canvas import check_picture_path
 
         check_picture_path(plot)
-    domain = tabular.read_domain(domain_file, lower, upper, integer, frozen, one_hot)
     models, table = [hypothesis, target], None
     if polynomial and (whole or curve or (radii, plot, samples, domain) != (None,) * 4):
         raise InvalidValue(
@@ -141,14 +132,7 @@ def command(
         listed = chances * n if len(chances) == 1 else chances
         distribution = Uniform(n) if probabilities is None else Product(listed)
     else:
-        layout = {
-            "header": header,
-            "delimiter": delimiter,
-            "decimal": decimal,
-            "skip": skip,
-            "sheet": sheet,
-        }
-        h, c, table = tabular.read_inputs(models, data, n, trust_pickle, columns, ignore, **layout)
+        h, c, table = tabular.read_inputs(models, data, n, trust_pickle, layout)
         distribution = Finite(table.points)
     h, c = shared.relabelled_pair(h, c, relabel, relabel_target)
     names = c.feature_names or h.feature_names or (table.names if table else None)

@@ -10,7 +10,7 @@ import typer
 import qcformal as qc
 from qcformal.cli.cluster import SchedulerOption, executor_at
 from qcformal.cli.output import Exit, JsonOption, on_terminal, print_json, print_table, say
-from qcformal.cli.paths import check_distinct
+from qcformal.cli.paths import check_distinct, make_folder
 
 if TYPE_CHECKING:
     from qcformal.claims import Report
@@ -77,7 +77,7 @@ def command(
     sources = [file[1] for claim in claims if claim.origin for file in claim.origin.files]
     check_distinct([*(report or ()), store, *set(saved.values())], [*sources, replay])
     if folder is not None:
-        _make_folder(folder)
+        make_folder(folder)
     if replay is not None:
         found = qc.claims.replay(qc.load(replay), claims or paths, timeout=timeout)
     elif audit:
@@ -103,13 +103,6 @@ def command(
             qc.save(result.counterexample, saved[result.id])
     print_json(found) if json else _show(found, every)
     return Exit.DONE if found.as_expected else Exit.DISAGREE
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise qc.InvalidValue(f"cannot make the folder {folder}: {error.strerror}") from error
 
 
 def _show(found: "Report", every: bool) -> None:

@@ -1,0 +1,41 @@
+"""Grouping rows by the values of a column."""
+
+from collections.abc import Hashable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from qcformal.audit.inputs import is_missing
+
+
+def grouped(values: Sequence[Any], bins: int) -> dict[Hashable, list[int]]:
+    """The rows with each value, and under `None` those with none.
+
+    Numbers with more than twice `bins` values go into at most `bins` ranges of about equal counts.
+    """
+    rows: dict[Any, list[int]] = {}
+    missing = []
+    for row, value in enumerate(values):
+        (missing if is_missing(value) else rows.setdefault(value, [])).append(row)
+    groups: dict[Hashable, list[int]]
+    if not all(isinstance(value, Real) for value in rows):
+        groups = dict(sorted(rows.items(), key=lambda item: -len(item[1])))
+    elif len(ordered := sorted(rows)) <= 2 * bins:
+        groups = {_plain(value): rows[value] for value in ordered}
+    else:
+        counts = np.array([len(rows[value]) for value in ordered])
+        places = (counts.cumsum() - counts / 2) * bins // counts.sum()
+        ranges = np.split(np.array(ordered, dtype=object), np.flatnonzero(np.diff(places)) + 1)
+        groups = {_range(part): sorted(r for value in part for r in rows[value]) for part in ranges}
+    return groups | ({None: missing} if missing else {})
+
+
+def _plain(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _range(values: Any) -> str:
+    """Ranges do not overlap, so their ends in full tell them apart."""
+    low, high = _plain(values[0]), _plain(values[-1])
+    return f"{low}" if low == high else f"{low} to {high}"
