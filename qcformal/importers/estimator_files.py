@@ -28,6 +28,8 @@ _TRUSTED = {
     "scipy.sparse._csr.csr_matrix",
     "sklearn.model_selection._split.KFold",
     "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
 }
 _SAVED_BY = re.compile(rb"_sklearn_version.{1,400}?(\d+\.\d+(?:\.\d+|\.dev\d+|rc\d+)*)", re.DOTALL)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from qcformal.core.errors import InvalidValue, shown
 from qcformal.models import Label
-from qcformal.models.imported import Forest, Imported, LinearClassifier
+from qcformal.models.imported import Forest, Imported, LinearClassifier, Network
 from qcformal.points import Floats
 
 _ENTRIES = 2**20  # Of the matrix of probes, unless that leaves fewer than `_FEWEST` of each sort.
@@ -26,10 +26,12 @@ class Rounding(NamedTuple):
 
     `relative` bounds the error of one operation, with room to spare. `origins` has a row for each
     step that rescales the features in floats: the point that has become 0 after that step.
+    A network `saturates` if each of several scores goes through a sigmoid or a tanh.
     """
 
     relative: float = 2.0**-48
     origins: Sequence[Sequence[float]] = ()
+    saturates: bool = False
 
     def origin(self, n: int) -> Floats:
         """The point that the classifier itself sees as 0."""
@@ -157,6 +159,42 @@ def _forest_probes(model: Forest, rounding: Rounding, random: np.random.Generato
         room = slack(points)
         allowed[_crosses(feature, last, points - room, points + room)] = True
     return Probes(points, allowed)
+
+
+@probes.register
+def _network_probes(model: Network, rounding: Rounding, random: np.random.Generator) -> Probes:
+    """Random points of many sizes, and points ever nearer a boundary between two of them.
+
+    In float32 a proved bound would allow every label of a deep network, so the errors of the
+    terms of a sum are taken to be independent. That only sets how near a boundary probes count.
+    """
+    first = model.layers[0]
+    scale, offset = (1.0, 0.0) if first.scaling is None else first.scaling.astype(np.float64)
+    units = np.where(scale == 0, 0.0, np.divide(1, scale))
+    origin, count = -offset * units, _count(_USUAL // 2, max(model.widths))
+    sizes = 10 ** random.uniform(-1.5, 2, (count, 1))
+    normal = origin + random.normal(size=(count, model.n)) * sizes * units
+    low = np.vstack([normal, random.integers(0, 2, normal.shape)])
+    high, found = np.roll(low, 1, axis=0), [low]
+    labels = model.row_estimates(low)[0].argmax(axis=1)
+    for step in range(12):
+        middle = low / 2 + high / 2
+        same = (model.row_estimates(middle)[0].argmax(axis=1) == labels)[:, None]
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+        found += [low, high] if step % 4 == 3 else []
+    values = points = np.vstack(found)
+    error = rounding.relative * (np.abs(points) + np.abs(origin) + rounding.reach(model.n))
+    for layer in model.layers:
+        own = rounding.relative * (np.abs(values) @ np.abs(layer.weights).T + np.abs(layer.biases))
+        error = np.sqrt(error**2 @ layer.weights.T**2 + own**2)
+        values = values @ layer.weights.T + layer.biases
+        if layer is not model.layers[-1] and model.activation == "relu":
+            values, error = np.maximum(values, 0), error * (values >= -error)
+        elif layer is not model.layers[-1]:
+            values, error = 1.0 * (values >= 0), np.where(np.abs(values) > error, 0, 1e3)
+    values = np.clip(values, -2, 2) if rounding.saturates else values
+    room = 2 * error.max(axis=1, keepdims=True) + 8 * rounding.relative
+    return Probes(points, model.rule.allowed(values, room))
 
 
 def _crosses(

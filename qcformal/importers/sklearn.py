@@ -17,7 +17,8 @@ import numpy as np
 from qcformal.core.errors import InvalidType, InvalidValue
 from qcformal.core.numbers import Number, exact, exact_vector, simplest, to_float
 from qcformal.importers.probes import Rounding, check_predictions
-from qcformal.importers.sklearn_fields import FORESTS, LINEAR, SCALERS, TREES, check_fields
+from qcformal.importers.sklearn_fields import FORESTS, LINEAR, MLP, SCALERS, TREES, check_fields
+from qcformal.importers.sklearn_networks import from_mlp
 from qcformal.models.base import dimension
 from qcformal.models.imported import Forest, Imported, LinearClassifier
 from qcformal.models.imported.base import predictions
@@ -26,7 +27,7 @@ _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def from_sklearn(estimator: Any) -> Imported:
-    """The exact model of a fitted linear classifier, decision tree, random forest or extra trees.
+    """The exact model of a fitted linear classifier, decision tree, forest or `MLPClassifier`.
 
     A pipeline may have `StandardScaler` and `MinMaxScaler` in front; balls are then in raw units.
     The model keeps a copy of the estimator for `answer.replays`, so a later refit changes nothing.
@@ -69,6 +70,8 @@ def from_sklearn(estimator: Any) -> Imported:
         model = LinearClassifier(
             weights, biases, last.classes_, scale=scale, offset=offset, feature_names=names
         )
+    elif _name(last) in MLP:
+        model = from_mlp(last, scale=scale, offset=offset, feature_names=names)
     else:
         members = last.estimators_ if _name(last) in FORESTS else [last]
         trees = [_nodes(member.tree_, scale, offset) for member in members]
@@ -97,7 +100,7 @@ def _steps(estimator: Any) -> Iterator[Any]:
 
 def _checked_steps(estimator: Any) -> list[Any]:
     *scalers, last = steps = list(_steps(estimator)) or [estimator]
-    known = (*LINEAR, *TREES, *FORESTS)
+    known = (*LINEAR, *TREES, *FORESTS, *MLP)
     if _name(last) not in known:
         hint = "; pass its best_estimator_" if hasattr(last, "best_estimator_") else ""
         raise InvalidType(
@@ -130,13 +133,16 @@ def _checked_steps(estimator: Any) -> list[Any]:
             raise InvalidType(f"cannot import a {_name(last)} that holds a {_name(member)}")
         check_fields(member)
     targets = getattr(getattr(last, "_label_binarizer", None), "y_type_", "")
-    if getattr(last, "n_outputs_", 1) != 1 or targets.startswith("multilabel"):
+    outputs = 1 if _name(last) in MLP else getattr(last, "n_outputs_", 1)
+    if outputs != 1 or targets.startswith("multilabel"):
         raise InvalidValue(f"cannot import a {_name(last)} with several outputs; it must have one")
     return steps
 
 
 def _parameters(classifier: Any) -> str:
     name = _name(classifier)
+    if name in MLP:
+        return "coefs_"
     return "coef_" if name in LINEAR else "tree_" if name in TREES else "estimators_"
 
 

@@ -48,6 +48,15 @@ LINEAR = {
 }
 TREES = {"DecisionTreeClassifier": _TREE, "ExtraTreeClassifier": _TREE}
 FORESTS = {"ExtraTreesClassifier": _FOREST, "RandomForestClassifier": _FOREST}
+MLP = {
+    "MLPClassifier": """activation alpha batch_size best_loss_ best_validation_score_ beta_1 beta_2
+        classes_ coefs_ early_stopping epsilon hidden_layer_sizes intercepts_ learning_rate
+        learning_rate_init loss loss_ loss_curve_ max_fun max_iter momentum n_iter_
+        n_iter_no_change n_layers_ n_outputs_ nesterovs_momentum out_activation_ power_t
+        random_state shuffle solver t_ tol validation_fraction validation_scores_ verbose
+        warm_start _best_coefs _best_intercepts _coef_indptr _intercept_indptr _label_binarizer
+        _no_improvement_count _optimizer _random_state"""
+}
 SCALERS = {
     "MinMaxScaler": """clip copy data_max_ data_min_ data_range_ feature_range min_
         n_samples_seen_ scale_""",
@@ -56,7 +65,7 @@ SCALERS = {
 _PIPELINE = {"Pipeline": "memory steps transform_input verbose"}
 _KNOWN = {
     name: {*fields.split(), *_EVERY.split()}
-    for name, fields in (LINEAR | TREES | FORESTS | SCALERS | _PIPELINE).items()
+    for name, fields in (LINEAR | TREES | FORESTS | MLP | SCALERS | _PIPELINE).items()
 }
 _NODE_FIELDS = """feature impurity left_child missing_go_to_left n_node_samples right_child
     threshold weighted_n_node_samples"""

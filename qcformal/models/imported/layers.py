@@ -66,7 +66,7 @@ def saved(values: Exact) -> list[Any]:
     return [saved(v) if values.ndim > 1 else to_json(v) for v in fractions(values)]
 
 
-def _whole(values: Exact) -> tuple[Exact, int]:
+def whole(values: Exact) -> tuple[Exact, int]:
     """Python's integers k and a d > 0 with values = k / d."""
     if values.dtype == object:
         numerators, d = clear_denominators(values.ravel().tolist())
@@ -152,30 +152,30 @@ class Layer:
 
         Behind a scaler each integer is about as long as the layer has inputs. `apply` avoids that.
         """
-        whole, d = self._stored_whole
+        both, d = self._stored_whole
         if self.scaling is None:
-            return whole[:, :-1], whole[:, -1], d
+            return both[:, :-1], both[:, -1], d
         (scale, offset), below = self._scaling_whole
-        weights = np.array([row * scale for row in watched(whole[:, :-1])], dtype=object)
-        return weights, whole @ np.append(offset, np.array([below], object)), d * below
+        weights = np.array([row * scale for row in watched(both[:, :-1])], dtype=object)
+        return weights, both @ np.append(offset, np.array([below], object)), d * below
 
     @cached_property
     def _stored_whole(self) -> tuple[Exact, int]:
-        return _whole(self.stored)
+        return whole(self.stored)
 
     @cached_property
     def _scaling_whole(self) -> tuple[Exact, int]:
         assert self.scaling is not None
-        return _whole(self.scaling)
+        return whole(self.scaling)
 
     def apply(self, numerators: Exact, denominator: int) -> tuple[Exact, int]:
         """The layer's exact value at numerators / denominator, in the same form."""
         if self.scaling is not None:
             (scale, offset), below = self._scaling_whole
             numerators, denominator = scale * numerators + offset * denominator, denominator * below
-        whole, d = self._stored_whole
+        both, d = self._stored_whole
         inputs = np.array([*numerators, denominator], dtype=object)
-        return np.array([row.dot(inputs) for row in watched(whole)], object), d * denominator
+        return np.array([row.dot(inputs) for row in watched(both)], object), d * denominator
 
     @cached_property
     def adds_exactly(self) -> bool:

@@ -21,6 +21,8 @@ from qcformal.core.sums import watched
 from qcformal.models.base import dimension
 from qcformal.models.imported.base import Imported
 from qcformal.models.imported.layers import Layer, fractions, parameters, saved
+from qcformal.models.imported.rule import LabelRule
+from qcformal.models.labels import checked_labels
 from qcformal.points import Floats, Vector
 from qcformal.terms import variables
 from qcformal.terms.formula import Formula, Sum, Term, maximum, non_negative, where
@@ -53,7 +55,9 @@ class Network(Imported):
         max(sum, 0), or 1 where sum ≥ 0 and 0 elsewhere.
     labels : list, optional
         0, 1, … by default. A single output chooses between two labels: the second where it is
-        above 0.
+        above 0, or in a step network at least 0. The first label then scores 0.
+    rule : LabelRule, optional
+        Another cut, another rule for ties, or the least score as the best.
     scale, offset : list of numbers, optional
         The first layer is given scale·x + offset.
     feature_names : list of str, optional
@@ -73,7 +77,7 @@ class Network(Imported):
     """
 
     kind = "network"
-    _fields = ("layers", "activation", "labels", "feature_names")
+    _fields = ("layers", "activation", "labels", "rule", "feature_names")
     layers: tuple[Layer, ...]
     activation: str
 
@@ -83,6 +87,7 @@ class Network(Imported):
         activation: str = "relu",
         *,
         labels: object = None,
+        rule: LabelRule | None = None,
         scale: object = None,
         offset: object = None,
         feature_names: object = None,
@@ -91,14 +96,24 @@ class Network(Imported):
         read = _read_layers(items(layers, "layers"))
         n, outputs = dimension(read[0].inputs), read[-1].units
         self._describe(n, range(max(outputs, 2)) if labels is None else labels, feature_names)
-        if len(self.labels) != max(outputs, 2):
+        size = len(self.labels)
+        if rule is None and (outputs, size) == (1, 2):
+            rule = LabelRule(2, cut=0, ties="last" if activation == "step" else "first")
+        rule = LabelRule(size) if rule is None else rule
+        if type(rule) is not LabelRule or rule.tolerance or rule.cap is not None:
             raise InvalidValue(
-                f"the last layer has {outputs} outputs, so labels must have {max(outputs, 2)} "
-                f"entries, not {len(self.labels)}"
+                f"rule must be a qc.LabelRule with no tolerance or cap, not {rule!r}"
             )
-        if outputs == 1:
-            last = read[-1].stored
-            read[-1] = Layer(np.vstack([np.zeros_like(last), last]), read[-1].scaling)
+        if (rule.size, rule.outputs) != (size, outputs):
+            raise InvalidValue(
+                f"the last layer has {outputs} outputs, but there are {size} labels, and the rule "
+                f"takes {rule.outputs} scores"
+            )
+        if rule.cut is not None:  # The cut becomes the score of the first label.
+            last = fractions(read[-1].stored)[0]
+            both = parameters([*[0] * (len(last) - 1), rule.cut, *last], "the rule's cut")
+            read[-1] = Layer(both.reshape(2, -1), read[-1].scaling)
+        self._set(rule=LabelRule(size, ties=rule.ties, argmin=rule.argmin))
         if scale is not None or offset is not None:
             read[0] = read[0].scaled(
                 _sized(np.ones(n) if scale is None else scale, n, "scale"),
@@ -200,7 +215,8 @@ class Network(Imported):
             ]
         return sums
 
-    def lead(self, first: int, second: int, margin: Number, strict: bool) -> Formula:
+    def lead(self, first: int | None, second: int | None, margin: Number, strict: bool) -> Formula:
+        assert first is not None and second is not None  # The rule has no cut.
         scores = self._score_terms
         found = non_negative(scores[first] - scores[second] - margin, strict)
         return linearised(found) if sum(self.widths[1:-1]) <= _FEW_UNITS else found
@@ -225,6 +241,7 @@ class Network(Imported):
             "kind": self.kind,
             "activation": self.activation,
             **self._naming(),
+            "rule": self.rule.to_dict(),
             **(
                 {} if scaling is None else {"scale": saved(scaling[0]), "offset": saved(scaling[1])}
             ),
@@ -236,8 +253,11 @@ class Network(Imported):
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
-        optional = ["labels", "scale", "offset", "feature_names"]
+        optional = ["labels", "rule", "scale", "offset", "feature_names"]
         found = fields(document, ["layers", "activation"], optional)
+        if "rule" in found:
+            labels = checked_labels(fields(document, ["labels"], list(found))["labels"])
+            found["rule"] = LabelRule.from_dict(len(labels), found["rule"])
         layers = (
             fields(layer, ["weights", "biases"]) for layer in items(found["layers"], "layers")
         )
