@@ -14,7 +14,7 @@ from tests.benchmarks.workloads import NAMES, RESCALED, workload
 
 CAP = 1.5
 ROWS = 100_000
-HARD_CAP = 10
+HARD_CAP = 3
 
 
 def with_counterexamples(load):
@@ -65,7 +65,7 @@ def copies(name, cap=HARD_CAP):
     """The mean CPU seconds a query and the verdicts, for the first points, in about `cap` s."""
     load = workload(name)
     (h, c), verdicts, start = load.models(), [], time.process_time()
-    oracle = qc.LEQ(c, load.ball(), timeout=6 * HARD_CAP)
+    oracle = qc.LEQ(c, load.ball(), timeout=cap)
     for x in load.points:
         verdicts.append(str(oracle(h, x).verdict))
         if time.process_time() - start > cap:

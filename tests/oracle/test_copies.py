@@ -9,8 +9,10 @@ import pytest
 
 import qcformal as qc
 from qcformal.engine.thresholds import procedure
+from qcformal.engine.thresholds.birthday import sets_in_window
 from qcformal.engine.thresholds.grid import lattice_grid
 from qcformal.engine.thresholds.pair import Pair
+from qcformal.runtime.deadline import NEVER
 from tests.oracle.brute import check_on_cube, distance, score, threshold
 from tests.oracle.test_thresholds import FAMILIES, near_ties
 
@@ -125,4 +127,28 @@ def test_a_rescaled_copy_of_whole_weights_differs_at_a_tie(copy):
     assert answers.disagree.any() and not answers.unknown.any()
     for x, z in zip(points[answers.disagree], answers.counterexamples, strict=True):
         assert (x != z).sum() <= 16 and weights @ z + c[1] == 0
+        assert threshold(*h)(z.tolist()) != threshold(*c)(z.tolist())
+
+
+@pytest.mark.parametrize("quarter", [2, 3, 4])
+def test_birthday_sets_are_distinct_items_in_the_window(quarter):
+    a = np.random.default_rng(quarter).integers(-(2**32), 2**32, 300)
+    goal, items = 3 * 2**32, np.arange(40, 300)
+    lists = sets_in_window(a, items, quarter, goal, 1000, NEVER)
+    found = [row.tolist() for sets in lists for row in sets]
+    assert found
+    for row in found:
+        assert len(set(row)) == 4 * quarter and min(row) >= 40
+        assert goal <= sum(a[row].tolist()) <= goal + 1000
+
+
+@pytest.mark.parametrize(("factor", "radius"), [(0.1, 16), (3, 16), (1 / 7, 22)])
+def test_a_rescaled_copy_of_gaussian_weights_differs_within_the_rounding(factor, radius):
+    rng = np.random.default_rng(radius)
+    weights, points = rng.normal(size=256), rng.integers(0, 2, (3, 256))
+    c = weights.tolist(), -weights.sum() / 2
+    h = (factor * weights).tolist(), factor * c[1]
+    answers = qc.LEQ(qc.LTF(*c), qc.Hamming(radius), timeout=60).batch(qc.LTF(*h), points)
+    for x, z in zip(points, answers.counterexamples, strict=True):
+        assert (x != z).sum() <= radius
         assert threshold(*h)(z.tolist()) != threshold(*c)(z.tolist())

@@ -106,6 +106,12 @@ class Thresholds(Procedure):
                 if self._coarse.attempt(data, side, budget, deadline)[0] == AGREE:
                     del ladders[side]
         while ladders:
+            # Weights on a lattice have quicker ways, which go first.
+            if self._slab is not None and (budget > _FIRST_BUDGET or len(self._relaxations) == 1):
+                for side in ladders:
+                    for flips in self._slab.dense(centre, side, budget, deadline):
+                        if self._differ(centre ^ flips, side):
+                            return centre ^ flips
             for side in list(ladders):
                 code, flips = self._advance(centre, data, side, ladders[side], budget, deadline)
                 if code == AGREE:

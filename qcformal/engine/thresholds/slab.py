@@ -3,11 +3,13 @@
 Write b = d − λ·a with d orthogonal to a. A solution needs a large Σd, and Σa only just above its
 bound. The linear relaxation gives a set with the first property. Some of its places are then opened
 to other items, and the choices are merged pairwise, keeping the sums nearest their goal, so that
-each round of merging fixes more digits of Σa.
+each round of merging fixes more digits of Σa. Where an average set nearly has the first property,
+`birthday` fixes many more digits for the same work.
 
 This only proposes points: the caller checks them, and finding none proves nothing.
 """
 
+import math
 import random
 from collections.abc import Iterator
 from fractions import Fraction
@@ -19,13 +21,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.core.numbers import Number, to_float
+from qcformal.engine.thresholds.birthday import Integers, sets_in_window
 from qcformal.engine.thresholds.grid import Grid
 from qcformal.points import Floats, bit_array, mask_of, pack
 from qcformal.runtime.deadline import Deadline
 
 _POOL = 256
+_DENSE_POOL = 512
 _MAX_SUMS = 2**18
-_WIDE = 2**15  # From this many sums on, separate pools may be too small to fill the lists.
 _PROPOSALS = 16
 
 
@@ -61,14 +64,14 @@ class SlabSearch:
         # What a unit of a costs in d. The cap keeps products finite.
         self._price = min(to_float(Fraction(self._product << self._shift, self._scale)), 1e100)
         self.is_thin = self._price > 2**12
-        """Whether the boundaries are as near as those of a model and its copy in floats."""
+        """Whether the boundaries are nearer than the gains in a can resolve."""
         generator = random.Random(0)
         self._jitter = np.array([1e-6 * (generator.random() - 0.5) for _ in u])
 
-    def proposals(self, centre: int, side: int, size: int, deadline: Deadline) -> Iterator[int]:
-        """Sets of at most ρ flips that may be solutions, for the work of listing `size` sums."""
+    def _question(self, centre: int, side: int) -> tuple[Integers, Floats, int, float] | None:
+        """The gains a and d, with their bounds. `None` if these are plainly out of reach."""
         if self._product <= 0:
-            return
+            return None
         bits = bit_array(centre, len(self._a))
         sign = 1 if (side == 1) != self._swapped else -1
         need_a, need_b = self._needs[side - 1][:: -1 if self._swapped else 1]
@@ -79,7 +82,41 @@ class SlabSearch:
         turn = sign * (1 - 2 * bits.astype(np.int64))
         a, d = turn * self._a, turn * self._d
         if d[self._best(d)].sum() < need_d or abs(goal) > len(a) << self._bits:
+            return None
+        return a, d, goal, need_d
+
+    def dense(self, centre: int, side: int, seed: int, deadline: Deadline) -> Iterator[int]:
+        """Like `proposals`, for a narrow slab where an average set has Σd to spare, or nearly."""
+        quarter = min(self._radius // 4, 4)
+        if quarter < 2 or (question := self._question(centre, side)) is None:
             return
+        a, d, goal, need_d = question
+        # Any further flips go to the best items of the relaxation, in proportion.
+        fixed: list[int] = []
+        if extra := min(self._radius, len(a) // 4) - 4 * quarter:
+            key = self._relaxed(a, d, goal)
+            best = np.flatnonzero(self._best(key)).tolist()
+            fixed = random.Random(seed).sample(best, max(0, min(extra, len(best) - 4 * quarter)))
+        goal, need_d = goal - sum(a[fixed].tolist()), need_d - d[fixed].sum()
+        items = [i for i in (-d).argsort(kind="stable").tolist() if a[i] and i not in fixed]
+        if len(items) < 12 * quarter or abs(goal) > 4 * quarter << self._bits:
+            return
+        del items[_DENSE_POOL:]
+        pool = np.array(random.Random(seed).sample(items, len(items)))
+        spare = 4 * quarter * d[pool].mean() + math.sqrt(4 * quarter) * d[pool].std() - need_d
+        if not 0 < spare < self._price * 2.0 ** (self._bits - 10):
+            return
+        for sets in sets_in_window(a, pool, quarter, goal, int(spare / self._price), deadline):
+            slack = d[sets].sum(axis=1) - need_d - self._price * (a[sets].sum(axis=1) - goal)
+            for index in (-slack).argsort(kind="stable")[:_PROPOSALS]:
+                if slack[index] > -4 * self._price:
+                    yield mask_of(fixed + sets[index].tolist())
+
+    def proposals(self, centre: int, side: int, size: int, deadline: Deadline) -> Iterator[int]:
+        """Sets of at most ρ flips that may be solutions, for the work of listing `size` sums."""
+        if (question := self._question(centre, side)) is None:
+            return
+        a, d, goal, need_d = question
         key = self._relaxed(a, d, goal)
         base = self._best(key)
         goal += (2 if self._shift else 0) - sum(a[base].tolist())  # 2 allows for rounding.
@@ -128,25 +165,22 @@ class SlabSearch:
     ) -> list[_Choices]:
         """Each place is free or holds an item of the base, and has a pool of items to put there.
 
-        Attempts take turns among three kinds of pool. Separate ones never clash. Few items with
-        the best keys keep Σd large. Wide pools that overlap give the most digits of Σa.
+        Attempts take turns between large pools, which give the most digits of Σa, and a few items
+        with the best keys, which keep Σd large.
         """
         order = key.argsort(kind="stable")
         inside, outside = order[base[order]].tolist(), order[~base[order]][::-1].tolist()
         count = min(self._radius, 16 if size < 2**12 and len(a) > 128 else 64)
         free = min(self._radius - len(inside), max(count // 2, count - len(inside)), len(outside))
         holders = [[item] for item in inside[: count - free]] + [[] for _ in range(free)]
-        kinds = ("wide", "separate", "wide", "best") if size >= _WIDE else ("separate", "best")
-        kind, generator = kinds[attempt % len(kinds)], random.Random(size + attempt)
-        each = generator.randint(2, 5) if kind == "best" else min(_POOL, size // 4)
+        generator = random.Random(size + attempt)
+        each = generator.randint(2, 5) if attempt % 2 else min(_POOL, size // 4)
         outside = outside[: len(holders) * each]
         generator.shuffle(holders)
         generator.shuffle(outside)
         places = []
         for index, held in enumerate(holders):
             pool = outside[index :: len(holders)]
-            if kind == "wide":
-                pool = generator.sample(outside, min(_POOL, (len(outside) + 1) // 2))
             items = [[*held, item] for item in pool] + [held]
             gains_a, gains_d = (np.append(g[pool], 0) - g[held].sum() for g in (a, d))
             if held:
