@@ -11,7 +11,7 @@ from qcformal.core.sums import exact_sum, watched
 from qcformal.engine.ensembles.layout import DOWN, L0, L1, L2, LINF, UP
 from qcformal.geometry import balls, boxes
 from qcformal.geometry.perturbations import Perturbation
-from qcformal.models.imported.trees import last_float
+from qcformal.models.imported.building import last_float
 from qcformal.points import Floats
 
 NORMS: dict[type, int] = {
