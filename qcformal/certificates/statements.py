@@ -115,7 +115,7 @@ def _state_model(model: Model, *, scored: bool = False) -> dict[str, Any]:
     """With `scored`, the checker's margin for the statement must be the model's own."""
     refuse_black_box(model)
     if is_known(model):
-        return model.to_dict()
+        return (model.for_numbers if type(model) is Forest else model).to_dict()
     if type(model) is Relabelled:
         inner = _state_model(model._members[0], scored=scored)
         return {"kind": model.kind, "model": inner, "targets": saved_labels(model.targets)}

@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 
 from qcformal.core.errors import InvalidValue, shown
 from qcformal.models import Label
-from qcformal.models.imported import Forest, Imported, LinearClassifier, Network
+from qcformal.models.imported import Ensemble, Forest, Imported, LinearClassifier, Network
+from qcformal.models.imported.arrays import Indices, Trees
 from qcformal.points import Floats
 
 _ENTRIES = 2**20  # Of the matrix of probes, unless that leaves fewer than `_FEWEST` of each sort.
 _FEWEST, _USUAL = 2, 128
+_LARGEST = float(np.finfo(np.float32).max)  # Most libraries' trees refuse a greater input.
 
 
 class Rounding(NamedTuple):
@@ -41,6 +43,10 @@ class Rounding(NamedTuple):
         """The largest number that rescaling adds to each feature, in the feature's own units."""
         return np.abs(self.origins).max(axis=0) if self.origins else np.zeros(n)
 
+    def slack(self, points: Floats) -> Floats:
+        """How far rescaling in floats may move each coordinate."""
+        return len(self.origins) * self.relative * (np.abs(points) + self.reach(points.shape[1]))
+
 
 class Probes(NamedTuple):
     """Points, and for each of them the labels that `predict` may give, as a Boolean row."""
@@ -55,7 +61,8 @@ def check_predictions(
     """Raise `InvalidValue` unless `predict`, of the model called `name`, matches the exact one."""
     with np.errstate(all="ignore"):
         points, allowed = probes(model, rounding, np.random.default_rng(0))
-    finite = np.isfinite(points).all(axis=1)
+    holes = np.isnan(points) & np.isin(np.arange(model.n), list(model.takes_missing))
+    finite = (np.isfinite(points) | holes).all(axis=1)
     if not finite.any():
         return
     points, allowed = points[finite], allowed[finite]
@@ -69,9 +76,10 @@ def check_predictions(
         raise InvalidValue(f"cannot import the {name}: its predict gives several outputs")
     for point, label, row in zip(points, labels, allowed, strict=True):
         if label not in positions or not row[positions[label]]:
+            ours = model.labels[int(row.argmax())]
             raise InvalidValue(
                 f"cannot import the {name}: at {shown(point.tolist())} its predict gives "
-                f"{shown(label)}, but the parameters that were read give {shown(model(point))}. "
+                f"{shown(label)}, but the parameters that were read give {shown(ours)}. "
                 "It predicts by a rule that the importer does not know"
             )
 
@@ -126,38 +134,10 @@ def _linear_probes(
 
 @probes.register
 def _forest_probes(model: Forest, rounding: Rounding, random: np.random.Generator) -> Probes:
-    """Two opposite corners and the middle of leaves: all leaves of a tree, and some of a forest.
-
-    Each threshold is a side of a leaf on its left and of one on its right.
-    """
-    feature, last, right = model.arrays
-    leaves = np.flatnonzero(feature < 0)
-    count = _count(max(_USUAL, len(leaves) // len(model.trees)), model.n)
-    chosen = random.permutation(leaves)[:count]
-    lower, upper = _boxes(feature, last, right, chosen, model.n)
-
-    # A feature that a leaf leaves free lies at a random threshold, so that other trees vary too.
-    free = np.tile(rounding.origin(model.n), (len(chosen), 1))
-    if len(splits := np.flatnonzero(feature >= 0)):
-        drawn = random.choice(splits, (len(chosen), min(len(splits), 2 * model.n)))
-        free[np.arange(len(chosen))[:, None], feature[drawn]] = last[drawn]
-    reach = rounding.reach(model.n)
-
-    def slack(values: Floats) -> Floats:
-        """How far rescaling in floats may move each coordinate."""
-        return len(rounding.origins) * rounding.relative * (np.abs(values) + reach)
-
-    free = free - 2 * slack(free)
-    has_lower, has_upper = np.isfinite(lower), np.isfinite(upper)
-    lower, upper = lower + 2 * slack(lower), upper - 2 * slack(upper)
-    low = np.where(has_lower, lower, np.where(has_upper, upper, free))
-    high = np.where(has_upper, upper, low)
-    points = np.vstack([low, high, low / 2 + high / 2])
+    points = _leaf_points(model, rounding, random)
     scores, error = model.row_estimates(points)
-    allowed = _nearly_best(scores, error + len(model.trees) * rounding.relative)
-    if rounding.origins:  # Where rounding can change a leaf, any label may come out.
-        room = slack(points)
-        allowed[_crosses(feature, last, points - room, points + room)] = True
+    allowed = _nearly_best(scores, error + len(model.nodes) * rounding.relative)
+    allowed[_may_cross(model.nodes, points, rounding)] = True
     return Probes(points, allowed)
 
 
@@ -197,39 +177,92 @@ def _network_probes(model: Network, rounding: Rounding, random: np.random.Genera
     return Probes(points, model.rule.allowed(values, room))
 
 
-def _crosses(
-    feature: NDArray[np.intp], last: Floats, lower: Floats, upper: Floats
-) -> NDArray[np.bool_]:
-    """Which of these boxes hold a threshold of some feature."""
-    order = np.lexsort((last, feature))
-    used, starts = np.unique(feature[order], return_index=True)
-    found = np.zeros(len(lower), dtype=np.bool_)
-    for index, ends in zip(used, np.split(last[order], starts[1:]), strict=True):
-        if index >= 0:
-            found |= ends.searchsorted(lower[:, index]) < ends.searchsorted(
-                upper[:, index], "right"
-            )
+@probes.register
+def _ensemble_probes(model: Ensemble, rounding: Rounding, random: np.random.Generator) -> Probes:
+    """Points of leaves, and from some of them a pair of points on either side of a boundary."""
+    points = _leaf_points(model, rounding, random)
+    ends = points[random.integers(len(points), size=(2, _count(_USUAL, model.n)))]
+    if model.linear is not None:
+        sizes = 10 ** random.uniform(-2, 3, (ends.shape[1], 1))
+        ends = ends + random.normal(size=ends.shape) * sizes
+    near, far = ends[:, np.isfinite(ends).all(axis=(0, 2))]
+    positions = model.row_estimates(near)[0]
+    positions = model.rule.allowed(positions, 0).argmax(axis=1)
+    for _ in range(12):
+        middle = near / 2 + far / 2
+        same = model.rule.allowed(model.row_estimates(middle)[0], 0).argmax(axis=1) == positions
+        near, far = np.where(same[:, None], middle, near), np.where(same[:, None], far, middle)
+    points = np.vstack([points, near, far])
+    scores, error = model.row_estimates(points)
+    error = error + model.row_strays(np.abs(points) + rounding.reach(model.n))
+    allowed = model.rule.allowed(scores, error)
+    allowed[_may_cross(model.nodes, points, rounding)] = True
+    return Probes(points, allowed)
+
+
+def _leaf_points(
+    model: Forest | Ensemble, rounding: Rounding, random: np.random.Generator
+) -> Floats:
+    """Two opposite corners and the middle of leaves: all leaves of a tree, and some of a forest.
+
+    Each cut is a side of a leaf on its left and of one on its right. If the model takes missing
+    values, some points are repeated with a few.
+    """
+    trees, n = model.nodes, model.n
+    leaves = np.flatnonzero(trees.feature < 0)
+    count = _count(max(_USUAL, len(leaves) // max(1, len(trees))), n)
+    chosen = np.resize(random.permutation(leaves), count) if len(leaves) else leaves
+    lower, upper = np.full((count, n), -np.inf), np.full((count, n), np.inf)
+    _narrow(trees, chosen, lower, upper, random)
+
+    # A feature that a leaf leaves free lies at a random cut, so that other trees vary too.
+    free = np.tile(rounding.origin(n), (count, 1))
+    if cuts := len(trees.last):
+        drawn = random.integers(cuts, size=(count, min(cuts, 2 * n)))
+        beside = np.nextafter(trees.last[drawn], np.inf)
+        values = np.where(random.random(drawn.shape) < 0.5, trees.last[drawn], beside)
+        free[np.arange(count)[:, None], trees.cut_feature[drawn]] = values
+    free = free - 2 * rounding.slack(free)
+    has_lower, has_upper = np.isfinite(lower), np.isfinite(upper)
+    lower, upper = lower + 2 * rounding.slack(lower), upper - 2 * rounding.slack(upper)
+    low = np.where(has_lower, lower, np.where(has_upper, upper, free))
+    high = np.where(has_upper, upper, low)
+    points = np.vstack([low, high, low / 2 + high / 2]).clip(-_LARGEST, _LARGEST)
+    if not model.takes_missing:
+        return points
+    holed, taken = points[-count:].copy(), sorted(model.takes_missing)
+    holes = random.random((count, len(taken))) < random.random((count, 1)) ** 2
+    holed[:, taken] = np.where(holes, np.nan, holed[:, taken])
+    return np.vstack([points, holed])
+
+
+def _may_cross(trees: Trees, points: Floats, rounding: Rounding) -> NDArray[np.bool_]:
+    """The points at which rescaling in floats can change a leaf, so that any label may come out."""
+    found = np.zeros(len(points), dtype=np.bool_)
+    if rounding.origins:
+        room, order = rounding.slack(points), np.lexsort((trees.last, trees.cut_feature))
+        used, starts = np.unique(trees.cut_feature[order], return_index=True)
+        for index, ends in zip(used, np.split(trees.last[order], starts[1:]), strict=False):
+            z, reach = points[:, index], room[:, index]
+            found |= ends.searchsorted(z - reach) < ends.searchsorted(z + reach, "right")
     return found
 
 
-def _boxes(
-    feature: NDArray[np.intp],
-    last: Floats,
-    right: NDArray[np.intp],
-    nodes: NDArray[np.intp],
-    n: int,
-) -> tuple[Floats, Floats]:
-    """The least and the greatest floats that reach each of these nodes, feature by feature."""
-    splits = np.flatnonzero(feature >= 0)
-    parent = np.full(len(feature), -1)
-    parent[splits + 1] = parent[right[splits]] = splits
-    lower, upper = np.full((len(nodes), n), -np.inf), np.full((len(nodes), n), np.inf)
-    rows = np.arange(len(nodes))
+def _narrow(
+    trees: Trees, nodes: Indices, lower: Floats, upper: Floats, random: np.random.Generator
+) -> None:
+    """Bound row i by the splits above nodes[i]. Of a union of intervals, take one at random."""
+    splits = np.flatnonzero(trees.feature >= 0)
+    parent = np.full(len(trees.feature), -1)
+    parent[splits + 1] = parent[trees.right[splits]] = splits
+    rows, last = np.arange(len(nodes)), np.append(trees.last, 0.0)
     while (climbing := parent[nodes] >= 0).any():
         rows, children = rows[climbing], nodes[climbing]
         nodes = parent[children]
-        at, is_left = (rows, feature[nodes]), children == nodes + 1
-        upper[at] = np.minimum(upper[at], np.where(is_left, last[nodes], np.inf))
-        first = np.nextafter(last[nodes], np.inf)
-        lower[at] = np.maximum(lower[at], np.where(is_left, -np.inf, first))
-    return lower, upper
+        start, cuts = trees.starts[nodes], trees.starts[nodes + 1] - trees.starts[nodes]
+        side = np.minimum(children != nodes + 1, cuts)
+        past = side + 2 * random.integers((cuts - side) // 2 + 1)
+        at = rows, trees.feature[nodes]
+        upper[at] = np.minimum(upper[at], np.where(past < cuts, last[start + past], np.inf))
+        first = np.nextafter(last[start + past - 1], np.inf)
+        lower[at] = np.maximum(lower[at], np.where(past > 0, first, -np.inf))

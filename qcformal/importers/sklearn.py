@@ -1,29 +1,26 @@
 """Importing fitted scikit-learn classifiers.
 
-The imported model is the fitted parameters in exact arithmetic. A tree casts its input to float32
-before it compares, so each threshold becomes the point at which that cast starts to round past it.
+The imported model is the fitted parameters in exact arithmetic.
 """
 
 import copy
-import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from qcformal.core.errors import InvalidType, InvalidValue
-from qcformal.core.numbers import Number, exact, exact_vector, simplest, to_float
+from qcformal.core.numbers import Number, exact_vector, simplest, to_float
 from qcformal.importers.probes import Rounding, check_predictions
 from qcformal.importers.sklearn_fields import FORESTS, LINEAR, MLP, SCALERS, TREES, check_fields
 from qcformal.importers.sklearn_networks import from_mlp
+from qcformal.importers.sklearn_trees import in_raw_units, tree_nodes
 from qcformal.models.base import dimension
 from qcformal.models.imported import Forest, Imported, LinearClassifier
 from qcformal.models.imported.base import predictions
-
-_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def from_sklearn(estimator: Any) -> Imported:
@@ -62,6 +59,7 @@ def from_sklearn(estimator: Any) -> Imported:
     n = last.n_features_in_ if _name(last) not in LINEAR else np.shape(last.coef_)[-1]
     scale, offset, origins = _scaling(scalers, dimension(n))
     names = getattr(first, "feature_names_in_", None)
+    snapshot = _snapshot(estimator)
     model: Imported
     if _name(last) in LINEAR:
         sparse = hasattr(last.coef_, "toarray")
@@ -74,9 +72,9 @@ def from_sklearn(estimator: Any) -> Imported:
         model = from_mlp(last, scale=scale, offset=offset, feature_names=names)
     else:
         members = last.estimators_ if _name(last) in FORESTS else [last]
-        trees = [_nodes(member.tree_, scale, offset) for member in members]
-        model = Forest(n, trees, last.classes_, feature_names=names)
-    snapshot = _snapshot(estimator)
+        trees = [in_raw_units(tree_nodes(member), scale, offset) for member in members]
+        missing = takes_missing(snapshot, n)
+        model = Forest(n, trees, last.classes_, feature_names=names, takes_missing=missing)
     check_predictions(model, partial(predictions, snapshot), _name(last), Rounding(origins=origins))
     return model.replayed_by(snapshot)
 
@@ -173,41 +171,13 @@ def _scaling(scalers: list[Any], n: int) -> tuple[list[Number], list[Number], li
     return scale, offset, origins
 
 
-@lru_cache(maxsize=2**12)
-def _cast_boundary(threshold: float) -> tuple[Number, bool]:
-    """(t, strict) such that float32(z) ≤ threshold exactly where z ≤ t, or z < t if strict."""
-    below = np.float32(threshold)
-    if float(below) > threshold:
-        below = np.nextafter(below, np.float32(-math.inf))
-    above = np.nextafter(below, np.float32(math.inf))
-    # The midpoint itself rounds to the neighbour whose last bit is 0.
-    return exact((float(below) + float(above)) / 2), bool(below.view(np.uint32) & 1)
-
-
-def _nodes(tree: Any, scale: list[Number], offset: list[Number]) -> list[Any]:
-    """A fitted tree's nodes in preorder, with thresholds in raw units."""
-    left, right = tree.children_left.tolist(), tree.children_right.tolist()
-    features, thresholds = tree.feature.tolist(), tree.threshold.tolist()
-    values = tree.value[:, 0]
-    nodes: list[Any] = []
-    pending: list[tuple[int, dict[str, Any] | None]] = [(0, None)]
-    while pending:
-        node, parent = pending.pop()
-        if parent is not None:
-            parent["right"] = len(nodes)
-        # A split that only sends missing values aside has an infinite threshold.
-        while left[node] >= 0 and abs(thresholds[node]) >= _LARGEST_FLOAT32:
-            node = left[node] if thresholds[node] > 0 else right[node]
-        if left[node] < 0:
-            nodes.append(values[node].tolist())
-            continue
-        feature = features[node]
-        threshold, strict = _cast_boundary(thresholds[node])
-        if scale[feature] != 1 or offset[feature]:
-            threshold = Fraction(threshold - offset[feature]) / scale[feature]
-        nodes.append({"feature": feature, "threshold": threshold, "strict": strict})
-        pending += [(right[node], nodes[-1]), (left[node], None)]
-    return nodes
+def takes_missing(estimator: Any, n: int) -> bool:
+    """Whether `predict` takes NaN, which depends on the class, its settings and the version."""
+    try:
+        predictions(estimator, np.full((1, n), np.nan))
+    except Exception:  # If it is for another reason, the probes will tell.
+        return False
+    return True
 
 
 def _snapshot(estimator: Any) -> Any:

@@ -76,6 +76,8 @@ class Model(Value):
     """Whether the model has no formula, and can only be evaluated."""
     has_margin: bool = False
     """Whether the model has a raw score, so that `decisive` is defined."""
+    takes_missing: frozenset[int] = frozenset()
+    """The features whose value may be missing."""
     _members: tuple["Model", ...] = ()
     """The models that this one is made of."""
     _has_terms = False

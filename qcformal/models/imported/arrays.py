@@ -1,6 +1,6 @@
 """Decision trees as flat arrays, with no Python object for a node, and walking down them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -122,6 +122,12 @@ class Trees(Value):
             nodes[moving] = at = np.where(left, at + 1, self.right.take(at))
         return self.right.take(nodes).reshape(len(self), len(rows))
 
+    def in_blocks(self, rows: Floats) -> Iterator[tuple[slice, Indices]]:
+        """`reached_by_rows` for so few rows at a time that their paths stay in the cache."""
+        step = max(1, 2**15 // max(1, len(self)))
+        for start in range(0, len(rows), step):
+            yield slice(start, start + step), self.reached_by_rows(rows[start : start + step])
+
     @cached_property
     def _lists(self) -> tuple[list[int], list[int], list[float], list[int]] | None:
         first, several = self._first_cuts
@@ -148,14 +154,57 @@ class Trees(Value):
         reached = []
         for node in self.roots.tolist():
             while (index := self.feature.item(node)) >= 0:
-                if (value := z[index]) is None or value != value:
-                    left = self.missing_left.item(node)
-                else:
-                    past = (value >= t if strict else value > t for t, strict in self.cuts(node))
-                    left = sum(past) % 2 == 0
-                node = node + 1 if left else self.right.item(node)
+                node = node + 1 if self._goes_left(node, z[index]) else self.right.item(node)
             reached.append(self.right.item(node))
         return reached
+
+    def _goes_left(self, node: int, value: Any) -> bool:
+        if value != value:
+            return bool(self.missing_left[node])
+        return sum(value >= t if strict else value > t for t, strict in self.cuts(node)) % 2 == 0
+
+    def given(self, fixed: Mapping[int, Number | None]) -> "Trees":
+        """The trees without their splits on these features, which are numbers or missing."""
+        splits = np.flatnonzero(np.isin(self.feature, list(fixed)))
+        left = self.missing_left[splits]
+        for index, value in fixed.items():
+            if value is not None:
+                own = np.flatnonzero(self.feature[splits] == index)
+                left[own] = [self._goes_left(node, value) for node in splits[own].tolist()]
+        return self.pruned(splits, left)
+
+    @cached_property
+    def for_numbers(self) -> "Trees":
+        """The trees without what only missing values meet."""
+        splits = np.flatnonzero((self.feature >= 0) & (np.diff(self.starts) == 0))
+        trees = self.pruned(splits, np.ones(len(splits), dtype=np.bool_))
+        return Trees(**trees.__getstate__() | {"missing_left": np.zeros_like(trees.missing_left)})
+
+    def pruned(self, splits: Indices, left: Flags) -> "Trees":
+        """The trees with each of these splits replaced by its left child, or else by its right."""
+        if not len(splits):
+            return self
+        size, is_leaf, right = len(self.feature), self.feature < 0, self.right[splits]
+        ends = right  # A subtree ends at its rightmost leaf.
+        while not (done := is_leaf[ends]).all():
+            ends = np.where(done, ends, self.right[ends])
+        opened = np.bincount(np.where(left, right, splits), minlength=size + 1)
+        closed = np.bincount(np.where(left, ends + 1, right), minlength=size + 1)
+        kept = np.cumsum(opened - closed)[:-1] == 0
+        kept[splits] = False
+        place, leaves, counts = np.cumsum(kept) - kept, is_leaf[kept], np.diff(self.starts)
+        cuts = np.repeat(kept, counts)
+        return Trees(
+            roots=place[self.roots],
+            feature=self.feature[kept],
+            right=np.where(leaves, np.cumsum(leaves) - 1, place[self.right[kept]]),
+            missing_left=self.missing_left[kept],
+            starts=np.concatenate([[0], np.cumsum(counts[kept])]),
+            threshold=self.threshold[cuts],
+            strict=self.strict[cuts],
+            last=self.last[cuts],
+            values=self.values[kept[is_leaf]],
+        )
 
     def cuts(self, node: int) -> tuple[tuple[Number, bool], ...]:
         """The exact threshold of each cut of a node, and whether it is strict."""

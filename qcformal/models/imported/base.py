@@ -39,6 +39,10 @@ class Imported(Model):
         listed = list(chosen) if isinstance(chosen, Set) else items(chosen, name)
         return frozenset(integer(i, f"an entry of {name}", most=self.n - 1) for i in listed)
 
+    def _missing(self) -> dict[str, Any]:
+        """`takes_missing` as a JSON field."""
+        return {"takes_missing": len(self.takes_missing) == self.n or sorted(self.takes_missing)}
+
     @cached_property
     def rule(self) -> LabelRule:
         """How the scores give a label. A subclass may `_set` another rule."""

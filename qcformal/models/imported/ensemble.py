@@ -99,7 +99,6 @@ class Ensemble(Imported):
     weights: tuple[Number, ...]
     outputs: tuple[int, ...]
     linear: tuple[tuple[Number, ...], ...] | None
-    takes_missing: frozenset[int]
     rounding: float
 
     def __init__(
@@ -232,12 +231,8 @@ class Ensemble(Imported):
 
     def row_estimates(self, rows: Floats) -> tuple[Floats, Floats | float]:
         scores = np.empty((len(rows), len(self.base)))
-        step = max(1, 2**15 // (len(self.nodes) + 1))  # The paths of one block stay in the cache.
-        for start in range(0, len(rows), step):
-            block = rows[start : start + step]
-            scores[start : start + step] = self._scored_rows(
-                block, self.nodes.reached_by_rows(block)
-            )
+        for block, reached in self.nodes.in_blocks(rows):
+            scores[block] = self._scored_rows(rows[block], reached)
         return scores, self._error[1] + self._error[0] * self._linear_sizes(rows)
 
     def _estimates(self, point: Vector) -> tuple[list[float], float]:
@@ -281,7 +276,6 @@ class Ensemble(Imported):
         return tuple(sorted({*self.nodes.support, *sloped}))
 
     def to_dict(self) -> dict[str, Any]:
-        missing = sorted(self.takes_missing)
         document = {
             "kind": self.kind,
             "n": self.n,
@@ -290,7 +284,7 @@ class Ensemble(Imported):
             "base": list(map(to_json, self.base)),
             "weights": list(map(to_json, self.weights)),
             "outputs": list(self.outputs),
-            "takes_missing": len(missing) == self.n or missing,
+            **self._missing(),
             "rounding": to_json(exact(self.rounding)),
             "trees": write_trees(self.nodes),
         }

@@ -6,25 +6,27 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import Number, items, simplest
 from qcformal.models.base import Label, dimension
+from qcformal.models.imported.arrays import Trees
 from qcformal.models.imported.base import Imported
-from qcformal.models.imported.building import last_float
+from qcformal.models.imported.building import Nodes, build_trees
+from qcformal.models.imported.ensemble import Ensemble
 from qcformal.models.imported.trees import (
     Leaf,
     Split,
     Tree,
-    leaf_at,
+    as_objects,
+    not_probabilities,
     read_tree,
     winner,
-    write_tree,
+    write_lists,
 )
 from qcformal.points import Floats, Vector
-from qcformal.terms.formula import FALSE, TRUE, And, Atom, Formula, Not, Vote, all_of, any_of
+from qcformal.terms.formula import FALSE, TRUE, Formula, Not, Vote, all_of, any_of
 
 
 class Flat(NamedTuple):
@@ -43,7 +45,9 @@ class Forest(Imported):
 
     A tree lists its nodes in preorder. A leaf is a list of probabilities. A split goes on to the
     next node where the feature is at most the threshold (below it, with `"strict": True`), and
-    else to the node at `right`.
+    else to the node at `right`. If the forest `takes_missing` (True, or a list of features), a
+    missing value goes right, or on with `"missing_left": True`. A threshold of `None` sends every
+    number on.
 
     >>> stump = [{"feature": 0, "threshold": "1/2", "right": 2}, [1, 0], [0, 1]]
     >>> Forest(1, [stump], labels=["low", "high"])([0.75])
@@ -51,159 +55,138 @@ class Forest(Imported):
     """
 
     kind = "forest"
-    _fields = ("n", "trees", "labels", "feature_names")
+    _fields = ("n", "nodes", "labels", "feature_names", "takes_missing")
     _batches_differ = False
-    trees: tuple[Tree, ...]
+    nodes: Trees
 
     def __init__(
-        self, n: int, trees: object, labels: object, *, feature_names: object = None
+        self,
+        n: int,
+        trees: object,
+        labels: object,
+        *,
+        feature_names: object = None,
+        takes_missing: object = False,
     ) -> None:
         self._describe(dimension(n), labels, feature_names)
-        listed = enumerate(items(trees, "trees"))
-        read = [read_tree(tree, self.n, len(self.labels), f"trees[{i}]") for i, tree in listed]
-        if not read:
+        size, taken = len(self.labels), self._features(takes_missing, "takes_missing")
+        if type(trees) is not Trees:
+            parts = [
+                tree if isinstance(tree, Nodes) else read_tree(tree, self.n, size, f"trees[{i}]")
+                for i, tree in enumerate(items(trees, "trees"))
+            ]
+            trees = build_trees(parts, self.n)
+        if not len(trees):
             raise InvalidValue("trees must hold at least one tree")
-        self._set(trees=tuple(read))
+        if trees.values.shape[1] != size or trees.values.min() < 0 or trees.values.max() > 1:
+            raise not_probabilities(size)
+        if np.diff(trees.starts).max() > 1:
+            raise InvalidValue("a forest's split has one threshold; for more, use qc.Ensemble")
+        self._set(nodes=trees if taken else trees.for_numbers, takes_missing=taken)
+
+    @cached_property
+    def for_numbers(self) -> "Forest":
+        """The forest without what it knows of missing values."""
+        if not self.takes_missing:
+            return self
+        return Forest(self.n, self.nodes, self.labels, feature_names=self.feature_names)
+
+    def as_ensemble(self) -> Ensemble:
+        """The same model as an `Ensemble`, which shares its arrays and its estimator."""
+        ensemble = Ensemble(
+            self.n,
+            self.nodes,
+            self.labels,
+            weights=[Fraction(1, len(self.nodes))] * len(self.nodes),
+            takes_missing=self.takes_missing,
+            rounding=2.0**-53,
+            feature_names=self.feature_names,
+        )
+        ensemble._set(_estimator=self._estimator, _estimator_labels=self._estimator_labels)
+        return ensemble
+
+    @cached_property
+    def trees(self) -> tuple[Tree, ...]:
+        """An object for each node that a point with no missing value can meet."""
+        return as_objects(self.nodes.for_numbers)
 
     @cached_property
     def flat(self) -> Flat:
-        """The form for walking in floats."""
-        flat = Flat([], [], [], [], [])
-        positions: dict[int, int] = {}
-        for tree in self.trees:
-            flat.roots.append(root := len(flat.feature))
-            for node in tree:
-                if isinstance(node, Split):
-                    flat.feature.append(node.feature)
-                    flat.last.append(last_float(node.threshold, node.strict))
-                    flat.right.append(root + node.right)
-                    continue
-                if positions.setdefault(id(node), len(flat.leaves)) == len(flat.leaves):
-                    flat.leaves.append(node)
-                flat.feature.append(-1)
-                flat.last.append(0.0)
-                flat.right.append(positions[id(node)])
-        return flat
+        """`trees` as lists, for walking in floats."""
+        nodes = self.nodes.for_numbers
+        last, right = np.zeros(len(nodes.feature)), nodes.right.copy()
+        last[nodes.feature >= 0] = nodes.last
+        leaves = [node for tree in self.trees for node in tree if not isinstance(node, Split)]
+        distinct = {id(leaf): leaf for leaf in leaves}
+        positions = {key: position for position, key in enumerate(distinct)}
+        right[nodes.feature < 0] = [positions[id(leaf)] for leaf in leaves]
+        lists = (array.tolist() for array in (nodes.roots, nodes.feature, last, right))
+        return Flat._make([*lists, list(distinct.values())])
 
     @cached_property
     def _shares(self) -> Floats:
         """Each leaf's part of the scores, in floats."""
-        table = np.array([leaf.probabilities for leaf in self.flat.leaves], dtype=np.float64)
-        return table / len(self.trees)
+        return self.nodes.floats / len(self.nodes)
 
     @cached_property
-    def _winners(self) -> list[Any]:
-        return [winner(leaf, 0) for leaf in self.flat.leaves]
-
-    def _reached(self, point: Vector) -> list[int]:
-        """For each tree, the position in `flat.leaves` of the leaf that a float point reaches."""
-        roots, feature, last, right, _ = self.flat
-        z, reached = point.floats.tolist(), []
-        for node in roots:
-            while (index := feature[node]) >= 0:
-                node = node + 1 if z[index] <= last[node] else right[node]
-            reached.append(right[node])
-        return reached
+    def _winners(self) -> list[int]:
+        return list(self.nodes.values.argmax(axis=1).tolist())
 
     def label_vector(self, point: Vector) -> Label:
-        if len(self.trees) == 1 and point.is_float:
-            return self.labels[self._winners[self._reached(point)[0]]]
+        if len(self.nodes) == 1:
+            return self.labels[self._winners[self.nodes.reached(point)[0]]]
         return super().label_vector(point)
 
     @property
     def _error(self) -> float:
-        return (len(self.trees) + 8) * 2.0**-51
+        return (len(self.nodes) + 8) * 2.0**-51
 
     def _estimates(self, point: Vector) -> tuple[list[float], float]:
-        if not point.is_float:
-            return [float(score) for score in self.scores_at(point)], self._error
-        return self._shares.take(self._reached(point), axis=0).sum(axis=0).tolist(), self._error
-
-    @cached_property
-    def arrays(self) -> tuple[NDArray[np.intp], Floats, NDArray[np.intp]]:
-        """`feature`, `last` and `right` of `flat`."""
-        return np.array(self.flat.feature), np.array(self.flat.last), np.array(self.flat.right)
+        shares = self._shares.take(self.nodes.reached(point), axis=0)
+        return shares.sum(axis=0).tolist(), self._error
 
     def row_estimates(self, rows: Floats) -> tuple[Floats, float]:
         scores = np.empty((len(rows), len(self.labels)))
-        step = max(1, 2**15 // len(self.trees))  # The paths of one block stay in the cache.
-        for start in range(0, len(rows), step):
-            reached = self._all_reached(rows[start : start + step])
-            scores[start : start + step] = self._shares.take(reached, axis=0).sum(axis=0)
+        for block, reached in self.nodes.in_blocks(rows):
+            scores[block] = self._shares.take(reached, axis=0).sum(axis=0)
         return scores, self._error
 
-    def _all_reached(self, rows: Floats) -> NDArray[np.intp]:
-        """`_reached` as a column for each row. All rows go down all trees together."""
-        feature, last, right = self.arrays
-        cells, nodes = rows.ravel(), np.repeat(self.flat.roots, len(rows))
-        row_starts = np.tile(np.arange(len(rows)) * self.n, len(self.trees))
-        moving, at = np.arange(len(nodes)), nodes
-        while len(inner := np.flatnonzero(feature.take(at) >= 0)):
-            moving, at = moving.take(inner), at.take(inner)
-            values = cells.take(row_starts.take(moving) + feature.take(at))
-            nodes[moving] = at = np.where(values <= last.take(at), at + 1, right.take(at))
-        return right.take(nodes).reshape(len(self.trees), len(rows))
-
     def scores_at(self, point: Vector) -> Sequence[Number]:
-        if point.is_float:
-            leaves = [self.flat.leaves[position] for position in self._reached(point)]
-        else:
-            leaves = [leaf_at(tree, point.exact) for tree in self.trees]
-        columns = zip(*(leaf.probabilities for leaf in leaves), strict=True)
-        return [simplest(Fraction(sum(filter(None, column)), len(leaves))) for column in columns]
-
-    @cached_property
-    def _tests(self) -> dict[tuple[int, Number, bool], Atom]:
-        """One atom for each distinct split, true on its left."""
-        splits = {node[:3] for tree in self.trees for node in tree if isinstance(node, Split)}
-        return {split: Atom(((split[0], -1),), split[1], split[2]) for split in splits}
-
-    @cached_property
-    def _paths(self) -> list[tuple[Formula, Leaf]]:
-        """Each leaf of each tree, with where it is reached."""
-        paths = []
-        for tree in self.trees:
-            reached: dict[int, Formula] = {0: TRUE}
-            for index, node in enumerate(tree):
-                here = reached.pop(index)
-                if isinstance(node, Leaf):
-                    paths.append((here, node))
-                    continue
-                test = self._tests[node[:3]]
-                reached[index + 1] = And((here, test)) if index else test
-                reached[node.right] = And((here, Not(test))) if index else Not(test)
-        return paths
+        columns = zip(*map(self.nodes.leaf, self.nodes.reached(point)), strict=True)
+        count = len(self.nodes)
+        return [simplest(Fraction(sum(filter(None, column)), count)) for column in columns]
 
     def lead(self, first: Any, second: Any, margin: Number, strict: bool) -> Vote:
-        gaps = ((path, p[first] - p[second]) for path, (p,) in self._paths)
-        terms = tuple((path, simplest(gap)) for path, gap in gaps if gap)
-        return Vote(terms, -margin * len(self.trees), strict)
+        nodes = self.nodes.for_numbers
+        leaves = zip(nodes.paths, map(nodes.leaf, range(len(nodes.values))), strict=True)
+        terms = tuple((path, simplest(gap)) for path, p in leaves if (gap := p[first] - p[second]))
+        return Vote(terms, -margin * len(nodes), strict)
 
     def winning(self, position: int, margin: Number) -> Formula:
-        if len(self.trees) > 1:
+        if len(self.nodes) > 1:
             return super().winning(position, margin)
         below: list[Formula] = []
-        for node in reversed(self.trees[0]):
+        for index, node in reversed(list(enumerate(self.trees[0]))):
             if isinstance(node, Leaf):
                 below.append(TRUE if winner(node, margin) == position else FALSE)
                 continue
-            left, right, test = below.pop(), below.pop(), self._tests[node[:3]]
+            left, right, test = below.pop(), below.pop(), self.nodes.for_numbers.tests[index]
             sides = (all_of([test, left]), all_of([Not(test), right]))
             below.append(left if left is right else any_of(sides))
         return below[0]
 
     @cached_property
     def support(self) -> tuple[int, ...]:
-        return tuple(sorted(set(self.flat.feature) - {-1}))
+        return self.nodes.support
 
     def to_dict(self) -> dict[str, Any]:
-        trees = [write_tree(tree) for tree in self.trees]
-        return {"kind": self.kind, "n": self.n, **self._naming(), "trees": trees}
+        naming = self._naming() | (self._missing() if self.takes_missing else {})
+        return {"kind": self.kind, "n": self.n, **naming, "trees": write_lists(self.nodes)}
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
-        return cls(**fields(document, ["n", "trees", "labels"], ["feature_names"]))
+        return cls(**fields(document, ["n", "trees", "labels"], ["feature_names", "takes_missing"]))
 
     def __repr__(self) -> str:
-        trees = "1 tree" if len(self.trees) == 1 else f"{len(self.trees)} trees"
+        trees = "1 tree" if len(self.nodes) == 1 else f"{len(self.nodes)} trees"
         return f"<Forest: {trees}, {self.n} features, {len(self.labels)} labels>"
