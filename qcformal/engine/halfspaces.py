@@ -210,8 +210,11 @@ class Halfspaces(Procedure):
         factors, ascents = np.zeros((len(points), 2)), np.array((self._h.ascent, self._c.ascent))
         signed = np.copysign(np.where(known & ~apart, steps, 0), -scores[0])
         factors[np.arange(len(points)), which] = signed
-        for block in cached_blocks(*points.shape):
-            points[block] += factors[block] @ ascents
+        if len(moved := np.flatnonzero(ascents.any(axis=0))) <= 2:  # As under ℓ1.
+            points[:, moved] += factors @ ascents[:, moved]
+        else:
+            for block in cached_blocks(*points.shape):
+                points[block] += factors[block] @ ascents
         return (indices, points) if known.all() else (indices[known], points[known])
 
     def _steps(self, sizes: Floats, errors: Floats, norms: Floats) -> tuple[NDArray[Any], Floats]:

@@ -3,6 +3,7 @@
 It only ever confirms. A row that it cannot confirm goes to the check of a single point.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -69,7 +70,12 @@ def _in_space(
         if rounded:
             sure &= ~np.isin(indices[block], rounded)
         some = some if sure.all() else some[sure]  # These are finite.
-        sure[sure] = differ[h.label_floats(some), c.label_floats(some)]
+        norms = centres.norms[indices[block][sure]] + math.sqrt(c.n) * distances[sure]
+        ours, theirs = (
+            m.label_floats(some, norms) if isinstance(m, Linear) else m.label_floats(some)
+            for m in (h, c)
+        )
+        sure[sure] = differ[ours, theirs]
         yield sure
 
 

@@ -213,11 +213,13 @@ class Linear(Model):
             labels[close] = reaches(rows[close], weights, bound)
         return labels
 
-    def label_floats(self, rows: Floats) -> NDArray[np.uint8]:
-        """The label at each row of a matrix of finite floats."""
+    def label_floats(self, rows: Floats, norms: Floats | None = None) -> NDArray[np.uint8]:
+        """The label at each row of a matrix of finite floats. `norms` bound their ℓ2 norms."""
         with np.errstate(all="ignore"):  # A row beyond the range has an infinite error.
-            labels, close = self._filtered(rows, np.sqrt(np.vecdot(rows, rows)) + 1e-150)
-        labels[close] = [self._label_exactly(Vector(row)) for row in rows[close]]
+            norms = np.sqrt(np.vecdot(rows, rows)) + 1e-150 if norms is None else norms
+            labels, close = self._filtered(rows, norms)
+        if len(close):
+            labels[close] = [self._label_exactly(Vector(row)) for row in rows[close]]
         return labels
 
     def _filtered(self, rows: NDArray[Any], norms: Any) -> tuple[NDArray[np.uint8], NDArray[Any]]:

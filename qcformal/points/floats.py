@@ -28,10 +28,7 @@ def largest(values: Floats) -> float:
 
 
 def dot(u: Floats, v: Floats) -> float:
-    """The dot product of two vectors of one length."""
-    if (native := _dot.native) is not None:
-        return native(u, v)  # type: ignore[no-any-return]
-    _dot.pick(_SAVING)
+    """The dot product of two vectors of one length. No kernel beats BLAS at it."""
     return float(u.dot(v))
 
 
@@ -43,7 +40,7 @@ def gap(u: Floats, v: Floats, order: float) -> float:
     move = u - v
     if order == 2:
         return math.sqrt(move.dot(move))
-    return float(np.add.reduce(np.abs(move))) if order == 1 else largest(move)
+    return float(move.dot(np.sign(move))) if order == 1 else largest(move)
 
 
 def surely_within(u: Floats, v: Floats, reach: Floats) -> bool:
@@ -69,19 +66,6 @@ def _largest(values: Any) -> float:
                 return math.inf
             top = size
     return top
-
-
-@kernel("float64(float64[:], float64[:])", bare=True, eager=True)
-def _dot(u: Any, v: Any) -> float:
-    if len(u) != len(v):
-        return math.nan
-    a = b = c = d = 0.0  # Four sums, so that one addition need not wait for the last.
-    for i in range(0, len(u) - 3, 4):
-        a, b = a + u[i] * v[i], b + u[i + 1] * v[i + 1]
-        c, d = c + u[i + 2] * v[i + 2], d + u[i + 3] * v[i + 3]
-    for i in range(len(u) & ~3, len(u)):
-        a += u[i] * v[i]
-    return (a + b) + (c + d)
 
 
 @kernel("float64(float64[:], float64[:], float64)", bare=True, eager=True)

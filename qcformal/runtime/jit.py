@@ -68,8 +68,11 @@ class Kernel:
 
     def pick(self, cost: float, deadline: Deadline = NEVER) -> Form:
         """The form for one short call, of work that takes about `cost` seconds interpreted."""
-        if self.native is None and self._should_load(cost, deadline):
-            self._load()
+        if self.native is None:
+            if deadline is NEVER and self._spent + cost < _patience:  # The usual case, kept short.
+                self._spent += cost
+            elif self._should_load(cost, deadline):
+                self._load()
         return self.native or self.python
 
     def run(

@@ -9,7 +9,7 @@ from qcformal.points import floats
 
 @pytest.fixture(params=["compiled", "numpy"])
 def form(request, monkeypatch):
-    for kernel in (floats._largest, floats._dot, floats._gap):
+    for kernel in (floats._largest, floats._gap):
         kernel.compiled()
         if request.param == "numpy":
             monkeypatch.setattr(kernel, "native", None)
