@@ -55,6 +55,8 @@ def prove(
                 "sympy.Eq(a, b), because == compares the expressions as they are written"
             )
         statement = syntax.checked_formula(statement, "statement")
+        if statement is sympy.true:  # Nothing is left to prove, and sympy can err on sums.
+            details = {"rests_on": "sympy, which simplified the statement to true", **details}
         if not _is_polynomial(statement, given := syntax.checked_formula(assuming, "assuming")):
             from qcformal.claims.deduction import deduce
 

@@ -110,6 +110,11 @@ def test_a_point_without_a_value_is_neither_proof_nor_counterexample(statement, 
     assert found.outcome == "unknown" and "undefined at" in found.details["reason"]
 
 
+def test_a_statement_that_sympy_settled_says_so():
+    assert "sympy" in prove(abs(x) >= 0).details["rests_on"]
+    assert "rests_on" not in prove(sympy.Ge(abs(x), 0, evaluate=False)).details
+
+
 def test_no_proof_rests_on_the_search_for_counterexamples(monkeypatch):
     monkeypatch.setattr("qcformal.claims.deduction._Search._try", lambda *_: None)
     monkeypatch.setattr("qcformal.claims.deduction._ROUNDS", 10)
