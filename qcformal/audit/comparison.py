@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from qcformal.audit.inputs import Inputs
 from qcformal.audit.row import RowResult, extras_for
+from qcformal.audit.rules import Rule
 from qcformal.audit.slices import grouped
 from qcformal.core.comparisons import no_single_value
-from qcformal.core.documents import fields
+from qcformal.core.documents import PathLike, fields, write_text
 from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import (
     Number,
@@ -24,11 +25,12 @@ from qcformal.core.numbers import (
     items,
     non_negative,
     one_of,
+    probability,
     read_rate,
     simplest,
     to_json,
 )
-from qcformal.core.results import Bounds, Verdict
+from qcformal.core.results import Bounds, Estimate, Verdict
 from qcformal.core.version import FORMAT
 from qcformal.geometry.documents import ball_from_dict, described
 from qcformal.geometry.domain import Domain
@@ -37,6 +39,7 @@ from qcformal.measures.risks import RiskCurve
 from qcformal.models import Label
 from qcformal.oracles.answers import Answer, answer_to
 from qcformal.points.single import check_length
+from qcformal.runtime.deadline import Deadline
 
 if TYPE_CHECKING:
     from qcformal.certificates import Certificate
@@ -195,6 +198,72 @@ class Comparison:
         return {
             v: replace(self, total=len(rows), rows=tuple(rows)) for v, rows in parts.items() if rows
         }
+
+    def rules(self, count: int = 5, *, timeout: float | None = None) -> list[Rule]:
+        """A few regions on all of which the models differ, those that touch the most rows first.
+
+        Each is proved by the oracle. They are found by a search, so others may touch more rows, and
+        together they need not touch every row. After `timeout` seconds the regions grow no more.
+        """
+        from qcformal.audit.regions import rules
+
+        rows = [row for row in self.rows if row.verdict is Verdict.DISAGREE]
+        return rules(self._asked, rows, integer(count, "count"), Deadline(timeout))
+
+    def share(
+        self, row: int, *, samples: int = 2000, confidence: NumberLike = 0.95, seed: int = 0
+    ) -> Bounds | Estimate:
+        """The share of the neighbourhood of the row at this position on which the models differ.
+
+        It is exact `Bounds` if the neighbourhood has few points, or trees cut it into few cells,
+        and else an `Estimate` from uniform `samples`. A thin region may have the share 0.
+        """
+        from qcformal.audit.shares import Neighbourhood
+
+        level = float(probability(confidence, "confidence", strict=True))
+        options = integer(samples, "samples", least=1), level, integer(seed, "seed")
+        if self._row(row).verdict is Verdict.AGREE:
+            return Bounds(0, 0)
+        return Neighbourhood(self._asked, row).share(*options)
+
+    def to_frame(self) -> Any:
+        """One row for each result, in a frame of the data's own library, or else of pandas.
+
+        A pandas index is kept. The columns are `verdict`, the other fields of the rows, the ends of
+        `radius` as floats, and `counterexample:` with each feature's name.
+        """
+        from qcformal.audit.frame import to_frame
+
+        return to_frame(self)
+
+    def to_html(
+        self,
+        path: PathLike | None = None,
+        *,
+        fail_above: NumberLike | None = None,
+        slices: Iterable[str] | Mapping[str, Iterable[Any]] | None = None,
+        sources: Iterable[str] = (),
+    ) -> str:
+        """A report for a reviewer, as one page that loads nothing and runs no script.
+
+        Parameters
+        ----------
+        path : path, optional
+            Where to write it too.
+        fail_above : rate, optional
+            The gate, as for `exceeds`. The page opens with its verdict.
+        slices : list or mapping, optional
+            Columns of the data by name, or a value for each row under a name. By default they are
+            the features with categories, or the one that is moved most often.
+        sources : list of str
+            The names of the models and of the data, in that order, for the page to show.
+        """
+        from qcformal.audit.report import page
+
+        text = page(self, fail_above, slices, list(map(str, items(sources, "sources"))))
+        if path is not None:
+            write_text(path, text)
+        return text
 
     def answer(self, row: int) -> Answer:
         """The row at this position as an answer of the oracle."""

@@ -1,6 +1,8 @@
 """What an audit asked. A comparison keeps it, to explain and certify its rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,11 @@ from numpy.typing import NDArray
 
 from qcformal.audit.row import RowResult
 from qcformal.core.errors import InvalidValue
-from qcformal.core.numbers import items
+from qcformal.core.numbers import items, to_float
 from qcformal.engine.problem import Problem
-from qcformal.models import Constant, Label
+from qcformal.models import Constant, Label, Model
 from qcformal.models.imported import Imported
-from qcformal.points import Point, read_point, read_rows
+from qcformal.points import Floats, Point, bit_array, read_point
 from qcformal.points.names import listing, named_table
 
 
@@ -20,21 +22,85 @@ from qcformal.points.names import listing, named_table
 class Inputs:
     """`matrix` holds the checked rows exactly, and `data` is the table as it was given.
 
-    For one model alone, `problem` has it on both sides, and `own` lists its label at each row.
+    For one model `alone`, `problem` has it on both sides.
     """
 
     problem: Problem
     matrix: NDArray[Any]
     data: Any
-    own: list[Label] | None = None
+    names: tuple[str, ...]
+    alone: bool = False
+
+    @cached_property
+    def own(self) -> list[Label] | None:
+        """For one model alone, its label at each row."""
+        return self.labels_of(self.problem.target, self.matrix) if self.alone else None
+
+    @cached_property
+    def whole(self) -> list[bool]:
+        """For each feature, whether it takes whole numbers alone."""
+        _, _, ball, limits = self.problem[:4]
+        return [
+            ball.on_cube or bool(limits and j in limits.integer) for j in range(len(self.names))
+        ]
+
+    @cached_property
+    def reach(self) -> Floats:
+        """The least and the greatest move of each feature, where that is known for all rows."""
+        ball, n = self.problem.ball, self.problem.n
+        box = None if ball.metric == "custom" else ball._box([0] * n)
+        return np.array(
+            [list(map(to_float, end)) for end in box] if box else [[-np.inf] * n, [np.inf] * n]
+        )
+
+    def extent(self, points: Floats) -> tuple[Floats, Floats]:
+        """The domain's bounds, and where it has none, those of these points."""
+        ends = np.fmin.reduce(points), np.fmax.reduce(points)
+        if self.problem.ball.on_cube:
+            ends = np.zeros(self.problem.n), np.ones(self.problem.n)
+        if (limits := self.problem.limits) is not None:
+            pairs = zip(limits.float_box, ends, strict=True)
+            low, high = (np.where(np.isinf(bound), end, bound) for bound, end in pairs)
+            ends = (
+                (np.maximum(low, 0), np.minimum(high, 1))
+                if self.problem.ball.on_cube
+                else (low, high)
+            )
+        return np.where(self.whole, np.ceil(ends[0]), ends[0]), np.where(
+            self.whole, np.floor(ends[1]), ends[1]
+        )
+
+    def categories(self, feature: int) -> Sequence[Any] | None:
+        """A feature's categories in the order of their codes, if it has any."""
+        return None
+
+    def point(self, coordinates: Any) -> Point:
+        """The engine's point with these coordinates."""
+        return read_point(coordinates, self.problem.n, on_cube=self.problem.ball.on_cube)
+
+    def floats_of(self, point: Point) -> Floats:
+        """The nearest floats to one of the engine's points."""
+        return (
+            bit_array(point, self.problem.n).astype(float)
+            if isinstance(point, int)
+            else point.floats
+        )
+
+    def labels_of(self, model: Model, points: NDArray[Any]) -> list[Label]:
+        """A model's label at each row of a matrix."""
+        if type(model) is Constant:
+            return [model.label] * len(points)
+        if isinstance(model, Imported) and model.imported and points.dtype == np.float64:
+            return [model.labels[k] for k in model.label_floats(points).tolist()]
+        return [model.label_at(self.point(z)) for z in points]
 
     def centre(self, row: int) -> Point:
         """A row as the engine's point."""
-        return read_point(self.matrix[row], self.problem.n, on_cube=self.problem.ball.on_cube)
+        return self.point(self.matrix[row])
 
     def counterexample(self, result: RowResult) -> Point:
         """A row's counterexample as the engine's point."""
-        return read_point(result._coordinates, self.problem.n, on_cube=self.problem.ball.on_cube)
+        return self.point(result._coordinates)
 
     def problem_at(self, row: int) -> Problem:
         """The query around a row. The model stays the target, since a margin is about that."""
@@ -95,11 +161,3 @@ class Inputs:
 def is_missing(value: object) -> bool:
     """Whether a cell is empty, as any library of frames writes that."""
     return value is None or type(value).__name__ in ("NAType", "NaTType") or value != value
-
-
-def own_labels(problem: Problem, matrix: NDArray[Any]) -> list[Label]:
-    """The target's label at each row."""
-    model, rows = problem.target, read_rows(matrix, problem.n, on_cube=problem.ball.on_cube)
-    if isinstance(model, Imported) and model.imported and matrix.dtype == np.float64:
-        return [model.labels[k] for k in model.label_floats(matrix).tolist()]
-    return [model.label_at(rows[index]) for index in range(len(rows))]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from qcformal.audit.comparison import CHOICES, Comparison
 from qcformal.audit.finder import Finding, Wanted
-from qcformal.audit.inputs import Inputs, own_labels
+from qcformal.audit.inputs import Inputs
 from qcformal.audit.replay import replays
 from qcformal.audit.row import RowResult
 from qcformal.audit.workers import findings
@@ -193,7 +193,7 @@ def _audit(
     jobs = integer(options.jobs, "jobs", least=1, most=1024)
     check_executor(options.executor, jobs)
     wanted = _wanted(problem.ball, options)
-    inputs = Inputs(problem, matrix, data, own_labels(problem, matrix) if alone else None)
+    inputs = Inputs(problem, matrix, data, names, alone)
     correct = None if labels is None else inputs.correct(labels)
     ids = _ids(options.ids, len(matrix))
     results = _Results(inputs, balls, names, ids, correct, options.on_rows)
