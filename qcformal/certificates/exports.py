@@ -70,6 +70,10 @@ def to_smtlib(
     """
     problem = make_problem(hypothesis, target, ball, domain, margin)
     centre = coordinates(problem.read_centre(x), problem.n)
+    if problem.may_go_missing:
+        raise InvalidValue(
+            "SMT-LIB has no missing values; export the query without Domain(missing=)"
+        )
     refuse_black_box(problem.hypothesis)
     refuse_black_box(problem.target)
     if not problem.ball._constrains and not problem.ball._lists:

@@ -46,6 +46,8 @@ def state_problem(problem: Problem, centre: Point) -> dict[str, Any]:
     if problem.has_precision:
         raise InvalidType("the checker knows no precision")
     x = coordinates(centre, problem.n)
+    if problem.may_go_missing or any(value != value for value in x):
+        raise InvalidType("the checker knows no set in which a value may appear or go missing")
     return {
         "hypothesis": _state_model(problem.hypothesis),
         "target": _state_model(problem.target, scored=bool(problem.margin)),

@@ -198,6 +198,8 @@ def text(value: Number) -> str:
 
 def brief(value: Number) -> str:
     """The number for people to read: exact if that is short, else as Python prints a float."""
+    if value != value:
+        return "missing"
     if value.denominator < 10**6 and magnitude(value) < 10**18:
         return text(value)
     near = to_float(value)

@@ -53,7 +53,7 @@ def chosen(
         return best
     # Seeding by the query keeps the choice independent of what was asked before.
     numbers = (*coordinates(centre, decider.problem.n), *coordinates(point, decider.problem.n))
-    generator = random.Random(f"{seed:x}/{hash(numbers)}")
+    generator = random.Random(f"{seed:x}/{hash(tuple(z for z in numbers if z == z))}")
     ball = decider.problem.ball
     small = (
         type(ball) is Hamming
@@ -69,6 +69,8 @@ def _picked(
     decider: Decider, centre: Any, pick: Callable[[list[Any]], Sequence[int]], deadline: Deadline
 ) -> Point:
     problem = decider.problem
+    if problem.may_go_missing or (isinstance(centre, Vector) and centre.missing):
+        raise InvalidValue("choose cannot be a callable where a value may be missing")
     if type(problem.ball) is Hamming:
         blocks = Enumeration(problem, everywhere=True).counterexamples(centre, deadline)
         listed = [tuple(row) for rows in blocks for row in rows.tolist()]

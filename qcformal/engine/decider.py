@@ -1,11 +1,15 @@
 """One problem with its procedure, and the one place where counterexamples are checked."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from qcformal.core.errors import InternalError, shown
 from qcformal.core.numbers import Number
+from qcformal.engine.missing import WithMissing, may_lack
 from qcformal.engine.problem import Problem
+from qcformal.engine.procedure import Procedure
 from qcformal.engine.procedures import procedure_for
 from qcformal.models import Label, Model
 from qcformal.points import Point, Vector, coordinates, read_bits, read_vector
@@ -21,14 +25,18 @@ class Decider:
         self.problem = problem
         self.hypothesis, self.names = problem.hypothesis, problem.names
         self.backend = backend
-        self.procedure = procedure_for(problem, backend)
+        missing = problem.takes_missing
+        make = WithMissing if missing or problem.may_go_missing else procedure_for
+        self.procedure: Procedure = make(problem, backend)
         h, c, ball, limits, margin = problem[:5]
         # Bound once, since the check is a third of the time of a quick query.
         self._contains, self._on_cube, self._n = ball._contains, ball.on_cube, c.n
         self._hypothesis: Callable[[Any], Label] = h.label_bits if ball.on_cube else h.label_vector
         self._target: Callable[[Any], Label] = c.label_bits if ball.on_cube else c.label_vector
         self.read: Callable[..., Point] = read_bits if ball.on_cube else read_vector
-        if ball._space is not None:
+        if missing:
+            self.read = partial(read_vector, missing=missing)
+        elif ball._space is not None:
             self.read = ball._read  # type: ignore[attr-defined]
         self._restricted = limits is not None or margin > 0 or problem.precision is not None
         self.variants: dict[object, Decider] = {}  # For other radii and other frozen features.
@@ -66,12 +74,16 @@ class Decider:
             self.variants[size] = Decider(self.problem._replace(ball=ball), self.backend)
         return self.variants[size]
 
-    def label_if_valid(self, centre: Point, point: Point) -> Label | None:
+    def label_if_valid(self, centre: Any, point: Point) -> Label | None:
         """The target's label at the point if that is a counterexample, and else `None`."""
         if self._on_cube:
             if type(point) is not int or point >> self._n:
                 return None
-        elif not isinstance(point, Vector) or point.floats.shape != (self._n,):
+        elif (
+            not isinstance(point, Vector)
+            or point.floats.shape != (self._n,)
+            or (point.norm + centre.norm == math.inf and not may_lack(self.problem, centre, point))
+        ):
             return None
         if not self._contains(centre, point):
             return None

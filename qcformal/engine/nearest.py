@@ -10,7 +10,7 @@ from qcformal.core.errors import InternalError, LimitExceeded, Undecided
 from qcformal.core.numbers import Number
 from qcformal.engine.decider import Decider
 from qcformal.engine.procedure import Unfinished
-from qcformal.engine.procedures import PROCEDURES
+from qcformal.engine.procedures import least_size
 from qcformal.points import Point
 from qcformal.runtime.deadline import Deadline
 
@@ -141,7 +141,9 @@ class Nearest:
         size: Number | None = 0
         if not self._try(0, deadline):
             try:
-                size = self.decider.procedure.least_size(self.centre, self.point, deadline)
+                size = least_size(
+                    self.decider.procedure, problem, self.centre, self.point, deadline
+                )
             except Unfinished as proved:
                 self.lower = proved.lower
                 if proved.point is not None:
@@ -150,10 +152,7 @@ class Nearest:
                     self._keep(proved.point)
                 raise
             except NotImplementedError:
-                exact = [entry.make for entry in PROCEDURES.accepting(problem) if entry.measures]
-                if not exact:
-                    return self._by_bisection(deadline)
-                size = exact[0](problem).least_size(self.centre, self.point, deadline)
+                return self._by_bisection(deadline)
         if (math.inf if size is None else size) > self.upper:
             raise InternalError("the least distance found is beyond a known counterexample")
         self.lower = self.upper = math.inf if size is None else size

@@ -1,5 +1,6 @@
 """A query without its centre: two models, a ball, and what limits the counterexamples."""
 
+from collections.abc import Collection
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -8,14 +9,14 @@ from numpy.typing import NDArray
 
 from qcformal.core.errors import InvalidType, InvalidValue, LimitExceeded, shown
 from qcformal.core.numbers import Number, non_negative
-from qcformal.geometry.balls import L2, Ball, Hamming, RealBall
-from qcformal.geometry.boxes import L0
+from qcformal.geometry.balls import L1, L2, Ball, Hamming, Linf, RealBall
+from qcformal.geometry.boxes import L0, Box
 from qcformal.geometry.domain import Domain, Limits
 from qcformal.geometry.finite import OnPoints
 from qcformal.geometry.perturbations import Perturbation, check_ball
 from qcformal.geometry.regions import polyhedron, stays_inside
 from qcformal.models import Constant, Model, as_models, check_model
-from qcformal.models.base import check_same_features
+from qcformal.models.base import check_same_features, missing_features
 from qcformal.models.labels import check_labels_meet
 from qcformal.models.point_table import shared_points
 from qcformal.points import (
@@ -24,14 +25,17 @@ from qcformal.points import (
     Rows,
     mask_of,
     pack,
-    read_point,
+    read_bits,
     read_rows,
+    read_vector,
 )
 from qcformal.points.names import Names, default_names, named_point, named_table
 from qcformal.terms.evaluation import holds_on_rows
 from qcformal.terms.formula import Formula, Xor, all_of, any_of, negation
 
 _STABLE_POINTS = 2**16
+_NONE = frozenset[int]()
+_KEPT_PATTERNS = 64
 
 
 class Problem(NamedTuple):
@@ -63,6 +67,27 @@ class Problem(NamedTuple):
     def feature_names(self) -> tuple[str, ...]:
         """The models' names for the features, or x0, x1, …."""
         return self.names or default_names(self.n)
+
+    @property
+    def takes_missing(self) -> frozenset[int]:
+        """The features at which a centre may be missing, for both models and the set."""
+        h, c, ball = self[:3]
+        if not (h.takes_missing and c.takes_missing) or type(ball) not in (L1, L2, Linf, Box, L0):
+            return _NONE
+        if ball.on_cube or self.precision is not None:
+            return _NONE
+        return missing_features(h) & missing_features(c)
+
+    @property
+    def may_go_missing(self) -> tuple[int, ...]:
+        """The features that are not missing at a centre, and may be at a counterexample."""
+        return self.limits.missing if self.limits and type(self.ball) is L0 else ()
+
+    def given_missing(self, missing: Collection[int]) -> "Problem":
+        """The problem with these features missing. Any number may then stand in their place."""
+        h, c = (_without(model, tuple(missing)) for model in self[:2])
+        limits = self.limits and self.limits.without(missing)
+        return self._replace(hypothesis=h, target=c, limits=limits)
 
     def disagreement(self) -> Formula:
         """Where the models differ and the target is decisive. It ignores ball and limits."""
@@ -122,11 +147,17 @@ class Problem(NamedTuple):
             ball=ball.resized(left**power), precision=ball.resized(precision**power)
         )
 
-    def read_centre(self, x: object, name: str = "x") -> Point:
-        """A user's centre, checked against the space and the limits."""
+    def read_centre(self, x: object, name: str = "x", *, missing: bool = False) -> Point:
+        """A user's centre, checked against the space and the limits. `missing` admits NaN."""
         if (space := self.ball._space) is not None:
             x = space.rows[space.position(x, name, self.names)]
-        centre = read_point(x, self.n, name, self.names, on_cube=self.ball.on_cube)
+        centre: Point
+        if self.ball.on_cube:
+            centre = read_bits(x, self.n, name, self.names)
+        else:
+            centre = read_vector(
+                x, self.n, name, self.names, self.takes_missing if missing else None
+            )
         if self.limits is not None and self.limits.order and (named := named_point(x, name)):
             self.limits.check_order(named.labels, name)
         return self._within_limits(centre, name)
@@ -138,11 +169,12 @@ class Problem(NamedTuple):
                 raise InvalidValue(f"{name} lies outside the domain: {reason}")
         return centre
 
-    def read_centres(self, points: object) -> Rows:
+    def read_centres(self, points: object, *, missing: bool = False) -> Rows:
         """A user's centres, copied and checked."""
         if (space := self.ball._space) is not None:
             points = [space.rows[j] for j in space.positions(points, names=self.names)]
-        rows = read_rows(points, self.n, on_cube=self.ball.on_cube, names=self.names)
+        taken = self.takes_missing if missing else None
+        rows = read_rows(points, self.n, on_cube=self.ball.on_cube, names=self.names, missing=taken)
         if self.limits is not None:
             if self.limits.order and (table := named_table(points, "points")):
                 self.limits.check_order(table.labels, "points")
@@ -160,6 +192,16 @@ class Problem(NamedTuple):
         with np.errstate(invalid="ignore"):
             outside = np.flatnonzero(~limits.allows_rows(rows.floats, rows.floats))
         return sorted({*outside.tolist(), *rows.rounded})
+
+
+def _without(model: Model, missing: tuple[int, ...]) -> Model:
+    """`model.given` these features missing. Recent ones are kept, with all that they prepared."""
+    kept: dict[tuple[int, ...], Model] = model._cache.setdefault("given missing", {})
+    if (found := kept.get(missing)) is None:
+        if len(kept) >= _KEPT_PATTERNS:
+            kept.clear()
+        found = kept[missing] = model.given(dict.fromkeys(missing))
+    return found
 
 
 def _nowhere(x: object) -> tuple[()]:
@@ -213,7 +255,7 @@ def check_target(target: object, ball: object, domain: object, margin: object) -
     tau = non_negative(margin, "margin")
     if tau and not model.has_margin:
         raise InvalidValue(
-            f"margin needs a target with a raw score (a linear model, a tree or a forest), "
+            f"margin needs a target with a raw score (a linear model, trees or a network), "
             f"not a {type(model).__name__}"
         )
     return tau

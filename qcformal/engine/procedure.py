@@ -35,6 +35,9 @@ class Procedure:
     incremental = False
     """Whether it keeps costly state, such as a solver, that an equal hypothesis should reuse."""
 
+    takes_missing = False
+    """Whether it takes centres with NaN. Such a cell then stays missing, and has no limits."""
+
     hands_over = False
     """Whether it leaves some centres to `successor()`, the next procedure in the registry."""
     successor: Callable[[], "Procedure"]

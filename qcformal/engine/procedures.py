@@ -2,8 +2,10 @@
 
 import math
 from functools import partial
+from typing import Any
 
 from qcformal.core.errors import InvalidValue
+from qcformal.core.numbers import Number
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import Declined, Procedure
 from qcformal.engine.registry import Entry, Need, Registry
@@ -20,6 +22,7 @@ from qcformal.models import (
     Parity,
     TruthTable,
 )
+from qcformal.runtime.deadline import Deadline
 from qcformal.terms.formula import Atom, Vote, integer_form, nodes
 
 BACKENDS = ("auto", "enumerate", "sat", "smt", "qe")
@@ -183,3 +186,16 @@ def procedure_for(problem: Problem, backend: str = "auto", above: float = -math.
         f"{who} decide a {type(h).__name__} against a {type(c).__name__} under {problem.ball!r}: "
         + (", and ".join(reasons) or "it takes no precision")
     )
+
+
+def least_size(
+    procedure: Procedure, problem: Problem, centre: Any, known: Any, deadline: Deadline
+) -> Number | None:
+    """`procedure.least_size`, or else that of the cheapest procedure that always has one."""
+    try:
+        return procedure.least_size(centre, known, deadline)
+    except NotImplementedError:
+        if (entry := next((e for e in PROCEDURES.accepting(problem) if e.measures), None)) is None:
+            raise
+    other: Procedure = entry.make(problem)
+    return other.least_size(centre, known, deadline)

@@ -188,8 +188,14 @@ def _dot(u: Exact, v: Exact) -> Number:
     return total
 
 
+def differ(x: Number, z: Number) -> bool:
+    """Whether a coordinate has moved. One that stays missing has not."""
+    return x != z and (x == x or z == z)
+
+
 def _gaps(centre: Vector, point: Vector) -> list[Number]:
-    return [magnitude(z - x) for x, z in zip(centre.exact, point.exact, strict=True) if z != x]
+    pairs = zip(centre.exact, point.exact, strict=True)
+    return [magnitude(z - x) for x, z in pairs if differ(x, z)]
 
 
 class L1(RealBall):

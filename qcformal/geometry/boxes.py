@@ -22,7 +22,7 @@ from qcformal.core.numbers import (
     text,
     to_json,
 )
-from qcformal.geometry.balls import Ball, Hamming
+from qcformal.geometry.balls import Ball, Hamming, differ
 from qcformal.geometry.perturbations import Exact, Perturbation
 from qcformal.points import Floats, PointLike, Vector, coordinates
 from qcformal.points.floats import surely_within
@@ -146,7 +146,7 @@ class Box(Ball):
         moves = [
             (b - a, reach)
             for a, b, reach in zip(x, z, self._reaches(len(x)), strict=True)
-            if a != b
+            if differ(a, b)
         ]
         needs = ((magnitude(move), reach[move > 0]) for move, reach in moves)
         return max((simplest(Fraction(gap, r)) if r else math.inf for gap, r in needs), default=0)
@@ -205,7 +205,9 @@ def _reach(entry: object, name: str) -> Reach:
 class L0(Ball):
     """The points that differ from the centre in at most `radius` coordinates, by any amount.
 
-    A `Domain` limits the values that those may take. For Boolean models this is `Hamming`.
+    A `Domain` limits the values that those may take. A missing value may take one too, and a
+    value may become missing where the domain's `missing` says so. For Boolean models this is
+    `Hamming`.
 
     Parameters
     ----------
@@ -236,10 +238,10 @@ class L0(Ball):
         return Perturbation._bound(self, n, names, on_cube)
 
     def measure(self, centre: Any, point: Any) -> int:
-        if isinstance(centre, Vector) and centre.is_float and point.is_float:
+        if isinstance(centre, Vector) and centre.is_float and point.is_float and not centre.missing:
             return int(np.count_nonzero(centre.floats != point.floats))
         x, z = coordinates(centre, self._n), coordinates(point, self._n)
-        return sum(a != b for a, b in zip(x, z, strict=True))
+        return sum(map(differ, x, z))
 
     def constraint(self, x: Exact, z: Sequence[Any]) -> Formula:
         return Sum(tuple((as_term(b != a), 1) for a, b in zip(x, z, strict=True))) <= self.size

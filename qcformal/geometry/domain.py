@@ -1,8 +1,8 @@
 """Domains: limits that keep a ball to inputs that can occur."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -22,7 +22,7 @@ Feature: TypeAlias = int | str
 _End: TypeAlias = Number | tuple[Number | None, ...] | None
 
 
-_PARTS = ("lower", "upper", "integer", "frozen", "one_hot")
+_PARTS = ("lower", "upper", "integer", "frozen", "one_hot", "missing")
 
 
 class Domain(Value):
@@ -31,7 +31,8 @@ class Domain(Value):
     `lower` and `upper` are one number for all features, or one for each, with `None` or an
     infinity for no bound. A mapping or a Series gives them by name. `integer` lists the features
     that are whole, or is `True` for all. `frozen` lists those that keep the centre's value. In each
-    group of `one_hot`, one feature is 1 and the others are 0.
+    group of `one_hot`, one feature is 1 and the others are 0. `missing` lists the features, or is
+    `True` for all, whose value may become missing under `L0`. A missing value has no bounds.
 
     >>> Domain(lower=0, upper=16, integer=True, frozen=[2]).to_dict()
     {'lower': 0, 'upper': 16, 'integer': True, 'frozen': [2]}
@@ -43,6 +44,7 @@ class Domain(Value):
     integer: bool | tuple[Feature, ...]
     frozen: tuple[Feature, ...]
     one_hot: tuple[tuple[Feature, ...], ...]
+    missing: bool | tuple[Feature, ...] = ()
     _named: tuple[Named | None, Named | None] = (None, None)
 
     def __init__(
@@ -53,17 +55,18 @@ class Domain(Value):
         integer: bool | Iterable[Feature] = (),
         frozen: Iterable[Feature] = (),
         one_hot: Iterable[Iterable[Feature]] = (),
+        missing: bool | Iterable[Feature] = (),
     ) -> None:
         groups = items(one_hot, "one_hot")
         if groups and all(isinstance(group, str | Integral) for group in groups):
             groups = [groups]
-        every = isinstance(integer, bool | np.bool_)
         ends = _end(lower, "lower", -math.inf), _end(upper, "upper", math.inf)
         self._set(
             lower=ends[0].values if isinstance(ends[0], Named) else ends[0],
             upper=ends[1].values if isinstance(ends[1], Named) else ends[1],
             _named=tuple(end if isinstance(end, Named) else None for end in ends),
-            integer=(bool(integer) or ()) if every else _features(integer, "integer"),
+            integer=_some_or_all(integer, "integer"),
+            missing=_some_or_all(missing, "missing"),
             frozen=_features(frozen, "frozen"),
             one_hot=tuple(_features(group, "a group of one_hot") for group in groups),
         )
@@ -92,7 +95,10 @@ class Domain(Value):
         orders = [
             end.labels for end in self._named if end and not names and end.by_position(n, names)
         ]
-        limits = Limits(tuple(lower), tuple(upper), integer, frozen, groups, *orders[:1])
+        missing = _positions(range(n) if isinstance(self.missing, bool) else self.missing, n, names)
+        missing = tuple(sorted({*missing} - {*frozen, *hot}))
+        ends = tuple(lower), tuple(upper)
+        limits = Limits(*ends, integer, frozen, groups, orders[0] if orders else None, missing)
         if len(orders) == 2:
             limits.check_order(orders[1], "the domain's upper")
         return limits
@@ -114,7 +120,8 @@ class Domain(Value):
         return cls(**found)
 
     def __repr__(self) -> str:
-        return f"Domain({', '.join(f'{name}={getattr(self, name)!r}' for name in _PARTS)})"
+        parts = _PARTS if self.missing else _PARTS[:-1]
+        return f"Domain({', '.join(f'{name}={getattr(self, name)!r}' for name in parts)})"
 
 
 @dataclass(frozen=True)
@@ -128,6 +135,8 @@ class Limits:
     one_hot: tuple[tuple[int, ...], ...]
     order: tuple[Hashable, ...] | None = None
     """The labels of the bounds, if they were read in their order for want of the models' names."""
+    missing: tuple[int, ...] = ()
+    """The features that may become missing. None of them is frozen or one-hot."""
 
     def check_order(self, labels: tuple[Hashable, ...], what: str) -> None:
         """Refuse data that has the labels of the bounds in another order."""
@@ -147,14 +156,33 @@ class Limits:
     def allows_rows(self, centre: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.bool_]:
         """Which rows, each taken as exact, are allowed around this centre."""
         lower, upper = self.float_box
-        allowed: NDArray[np.bool_] = np.asarray(((rows >= lower) & (rows <= upper)).all(axis=1))
-        if self.integer:
-            allowed &= (rows[:, self.integer] % 1 == 0).all(axis=1)
+        allowed: NDArray[np.bool_] = np.asarray(~((rows < lower) | (rows > upper)).any(axis=1))
+        if self.integer:  # NaN passes these tests, since a missing value has no bounds.
+            allowed &= ~(rows[:, self.integer] % 1 > 0).any(axis=1)
         if self.frozen:
-            allowed &= (rows[:, self.frozen] == centre[..., self.frozen]).all(axis=1)
+            z, x = rows[:, self.frozen], centre[..., self.frozen]
+            allowed &= ((z == x) | ((z != z) & (x != x))).all(axis=1)
         for group in self.one_hot:
             allowed &= rows[:, group].sum(axis=1) == 1
         return allowed
+
+    def without(self, features: Collection[int]) -> "Limits":
+        """The limits with these features left free, and with none that may become missing."""
+        lower, upper = (
+            tuple(None if index in features else end for index, end in enumerate(ends))
+            for ends in (self.lower, self.upper)
+        )
+        integer = tuple(index for index in self.integer if index not in features)
+        return replace(self, lower=lower, upper=upper, integer=integer, missing=())
+
+    def some_value(self, index: int) -> Number | None:
+        """The allowed value of a feature that is nearest to 0, if there is one."""
+        low, high = self.lower[index], self.upper[index]
+        if index in self.integer:
+            low, high = low and math.ceil(low), high and math.floor(high)
+        value = 0 if low is None else max(low, 0)
+        value = value if high is None else min(value, high)
+        return None if low is not None and value < low else value
 
     def settled(self, centre: Vector) -> Vector:
         """A centre, with each coordinate that misses a bound by rounding alone put on that bound.
@@ -187,10 +215,10 @@ class Limits:
             if high is not None and value > high:
                 return f"feature {index} is {brief(value)}, above the bound {brief(high)}"
         for index in self.integer:
-            if z[index].denominator != 1:
+            if z[index] == z[index] and z[index].denominator != 1:
                 return f"feature {index} is {brief(z[index])}, which is not whole"
         for index in self.frozen:
-            if z[index] != x[index]:
+            if z[index] != x[index] and (z[index] == z[index] or x[index] == x[index]):
                 return f"feature {index} is frozen"
         for group in self.one_hot:
             if sum(z[index] for index in group) != 1:
@@ -216,6 +244,10 @@ def _end(value: object, name: str, unbounded: float) -> _End | Named:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return tuple(one(entry, f"{name}[{i}]") for i, entry in enumerate(items(value, name)))
     return one(value, name)
+
+
+def _some_or_all(values: object, name: str) -> bool | tuple[Feature, ...]:
+    return (bool(values) or ()) if isinstance(values, bool | np.bool_) else _features(values, name)
 
 
 def _features(values: object, name: str) -> tuple[Feature, ...]:

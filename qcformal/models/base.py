@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from qcformal.core.documents import kind_of
 from qcformal.core.errors import InvalidType, InvalidValue, LimitExceeded, shown
-from qcformal.core.numbers import Number, integer, items
+from qcformal.core.numbers import Number, exact, integer, items
 from qcformal.core.value import Value, is_ours, library_class
 from qcformal.models.covers import MAX_COVER_DIMENSION, Cover, Subcubes
 from qcformal.models.labels import Label as Label
@@ -26,7 +26,8 @@ from qcformal.points import (
     read_bits,
     read_vector,
 )
-from qcformal.points.names import listing
+from qcformal.points.names import listing, position_of
+from qcformal.points.single import is_missing
 from qcformal.terms import variables
 from qcformal.terms.evaluation import holds, holds_on_rows, values
 from qcformal.terms.formula import (
@@ -112,7 +113,10 @@ class Model(Value):
         """The label at x."""
         if self.boolean and not self._any_point:
             return self._plain_bits(read_bits(x, self.n, "x", self.feature_names))
-        return self._plain_vector(read_vector(x, self.n, "x", self.feature_names))
+        return self._plain_vector(self._read(x))
+
+    def _read(self, x: PointLike) -> Vector:
+        return read_vector(x, self.n, "x", self.feature_names, missing_features(self))
 
     def terms(self, x: Sequence[Any]) -> Any:
         """The model in the language of `qc.terms`, at the variables or terms x.
@@ -284,6 +288,44 @@ class Model(Value):
         """
         return _made("relabelled", self, mapping)
 
+    def given(self, fixed: Mapping[Any, Any]) -> "Model":
+        """The model with some features fixed. It keeps its n features, and ignores those.
+
+        Parameters
+        ----------
+        fixed : dict
+            For a feature's position or name, a number, or `None` or NaN for a missing value.
+
+        Raises
+        ------
+        InvalidValue
+            If a feature is unknown, or the model cannot take its value.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.parse("x0 + x1 >= 3").given({1: 2})([1, 0])
+        1
+        """
+        if not isinstance(fixed, Mapping):
+            raise InvalidType(f"fixed must be a dict from features to values, not {shown(fixed)}")
+        values: dict[int, Number | None] = {}
+        for feature, value in fixed.items():
+            if (index := position_of(feature, self.n, self.feature_names, "fixed")) in values:
+                raise InvalidValue(f"fixed names the feature {index} twice")
+            values[index] = None if is_missing(value) else exact(value, f"fixed[{feature!r}]")
+            if values[index] is None and index not in missing_features(self):
+                raise InvalidValue(f"the model takes no missing value for feature {feature!r}")
+            if self.boolean and not self._any_point and values[index] not in (0, 1):
+                raise InvalidValue(f"fixed[{feature!r}] must be 0 or 1 for a Boolean model")
+        if not values:
+            return self
+        return Model._fixing(self, values) if self._foreign else self._fixing(values)
+
+    def _fixing(self, fixed: Mapping[int, Number | None]) -> "Model":
+        """`given`, for checked values. A kind that takes missing values must define it."""
+        return _made("given", self, fixed)
+
     def __and__(self, other: "Model") -> "Model":
         return _made("combination", "and", self, other)
 
@@ -407,6 +449,11 @@ def check_model(value: object, name: str) -> Model:
     else:
         hint = "qc.LTF and qc.Conjunction are examples"
     raise InvalidType(f"{name} must be a model, not {shown(value)}; {hint}")
+
+
+def missing_features(model: Model) -> frozenset[int]:
+    """The features at which a model takes a missing value. A user's subclass takes none."""
+    return frozenset() if model._foreign else model.takes_missing
 
 
 def is_ours_throughout(model: Model) -> bool:

@@ -1,4 +1,4 @@
-"""Models made of others: Boolean combinations, and models with other labels."""
+"""Models made of others: Boolean combinations, other labels, and fixed features."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -9,16 +9,24 @@ from numpy.typing import NDArray
 
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidType, InvalidValue, LimitExceeded, shown
-from qcformal.core.numbers import Number, items, one_of
-from qcformal.models.base import Model, check_model, check_same_features, model_from_dict
+from qcformal.core.numbers import Number, items, one_of, to_json
+from qcformal.models.base import (
+    Model,
+    check_model,
+    check_same_features,
+    missing_features,
+    model_from_dict,
+)
 from qcformal.models.boolean import Conjunction, Parity
 from qcformal.models.covers import Subcubes, intersection, union
 from qcformal.models.imported import Imported
 from qcformal.models.labels import Label, plain_label, saved_labels
 from qcformal.models.linear import LTF, Halfspace
-from qcformal.points import Point, Vector
+from qcformal.points import Point, Vector, coordinates, mask_of, pack
 from qcformal.points.names import listing
-from qcformal.terms.formula import FALSE, Formula, Xor, all_of, any_of, negation
+from qcformal.terms import variables
+from qcformal.terms.formula import FALSE, Formula, Xor, all_of, any_of, as_formula, negation
+from qcformal.terms.rewriting import substituted
 
 MAX_DEPTH = 100
 
@@ -47,6 +55,7 @@ class _Composite(Model):
             n=first.n,
             feature_names=first.feature_names,
             boolean=any(member.boolean and not member._any_point for member in members),
+            takes_missing=frozenset.intersection(*map(missing_features, members)),
             opaque=any(member.opaque for member in members),
         )
 
@@ -111,6 +120,9 @@ class Combination(_Composite):
             if label == self.labels[1]
             else negation(true)
         )
+
+    def _fixing(self, fixed: Mapping[int, Number | None]) -> Model:
+        return Combination(self.operator, [member.given(fixed) for member in self._members])
 
     def _joined(self, labels: list[Label]) -> Label:
         return self.labels[int(_GATES[self.operator].reduce([y == self.labels[1] for y in labels]))]
@@ -218,6 +230,9 @@ class Relabelled(_Composite):
         pairs = zip(model.labels, self.targets, strict=True)
         return union(model._regions.get(old) for old, new in pairs if new == label)
 
+    def _fixing(self, fixed: Mapping[int, Number | None]) -> Model:
+        return Relabelled(self._members[0].given(fixed), self.targets)
+
     def _new(self, label: Label) -> Label:
         return self.targets[self._members[0].labels.index(label)]
 
@@ -249,3 +264,74 @@ class Relabelled(_Composite):
     def __repr__(self) -> str:
         model = self._members[0]
         return f"{model!r}.relabel({dict(zip(model.labels, self.targets, strict=True))})"
+
+
+class Given(_Composite):
+    """A model with some features fixed at numbers, as `Model.given` makes it."""
+
+    kind = "given"
+    _fields = ("_members", "fixed")
+    fixed: tuple[tuple[int, Number], ...]
+
+    def __init__(self, model: Model, fixed: Mapping[int, Number]) -> None:
+        self._take([model])
+        self._set(fixed=tuple(sorted(fixed.items())), labels=model.labels, _open=model._open)
+        self._set(has_margin=model.has_margin, takes_missing=frozenset())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Given, (self._members[0], dict(self.fixed))
+
+    @staticmethod
+    def simplest(model: Model, fixed: Mapping[int, Number]) -> Model:
+        """The model with these checked values. A feature that is already fixed stays as it is."""
+        if type(model) is Given:
+            return Given(model._members[0], {**fixed, **dict(model.fixed)})
+        return Given(model, fixed)
+
+    def _substituted(self, formula: Formula) -> Formula:
+        fixed = dict(self.fixed)
+        return as_formula(substituted(formula, [*map(fixed.get, range(self.n), variables(self.n))]))
+
+    def region(self, label: Label) -> Formula:
+        if (key := f"region {label!r}") not in self._cache:
+            self._cache[key] = self._substituted(self._members[0].region(label))
+        return as_formula(self._cache[key])
+
+    def decisive(self, margin: Number) -> Formula:
+        return self._substituted(self._members[0].decisive(margin))
+
+    def decisive_at(self, point: Point, margin: Number) -> bool:
+        return self._members[0].decisive_at(self._placed(point), margin)
+
+    def _placed(self, point: Point) -> Point:
+        if isinstance(point, int) and all(value in (0, 1) for _, value in self.fixed):
+            ones, zeros = (mask_of([i for i, v in self.fixed if v == bit]) for bit in (1, 0))
+            return point & ~zeros | ones
+        vector = Vector.of(coordinates(point, self.n)) if isinstance(point, int) else point
+        return vector.replaced(dict(self.fixed))
+
+    def label_vector(self, point: Point) -> Label:
+        return self._members[0].label_at(self._placed(point))
+
+    label_bits = label_vector
+
+    def label_rows(self, rows: NDArray[np.uint8]) -> NDArray[np.integer[Any]]:
+        if not self.opaque:
+            return super().label_rows(rows)
+        return np.array([self.labels.index(self.label_bits(pack(row))) for row in rows], np.intp)
+
+    def to_dict(self) -> dict[str, Any]:
+        fixed = [[index, to_json(value)] for index, value in self.fixed]
+        return {"kind": self.kind, "model": self._members[0].to_dict(), "fixed": fixed}
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> Any:
+        model, listed = fields(document, ["model", "fixed"]).values()
+        pairs = [items(pair, "an entry of fixed") for pair in items(listed, "fixed")]
+        if any(len(pair) != 2 or type(pair[0]) is not int for pair in pairs):
+            raise InvalidValue("fixed must list pairs of a feature's position and a number")
+        return model_from_dict(model).given(dict(pairs))
+
+    def __repr__(self) -> str:
+        fixed = {index: to_json(value) for index, value in self.fixed}
+        return f"{self._members[0]!r}.given({fixed})"

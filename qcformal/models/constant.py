@@ -1,6 +1,7 @@
 """The model that gives one label everywhere."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -43,13 +44,21 @@ class Constant(Model):
         """Both 0 and 1 for either, so that it combines with two-label models."""
         return (0, 1) if self.label in (0, 1) else (self.label,)
 
+    @cached_property
+    def takes_missing(self) -> frozenset[int]:  # type: ignore[override]
+        """All features."""
+        return frozenset(range(self.n))
+
+    def _fixing(self, fixed: Mapping[int, Any]) -> Model:
+        return self
+
     def region(self, label: Label) -> Formula:
         return as_formula(bool(label == self.label))
 
     def like(self, model: Model) -> Model:
         """The constant as a kind that has a fast procedure against `model`, if there is one."""
         if model.imported or self.label not in (0, 1):
-            return Forest(self.n, [[[1]]], [self.label])
+            return Forest(self.n, [[[1]]], [self.label], takes_missing=bool(model.takes_missing))
         if model.boolean:
             return Conjunction._from_masks(self.n, 1 - int(self.label), 1 - int(self.label))
         return Halfspace(np.zeros(self.n), 1 if self.label else -1)

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from qcformal.core.comparisons import no_single_value
 from qcformal.core.errors import InternalError, InvalidType, InvalidValue, NotExact, shown
-from qcformal.core.numbers import Number, brief, exact_vector, is_number, one_of, text
+from qcformal.core.numbers import Number, brief, is_number, items, one_of, text
 from qcformal.core.results import Verdict
 from qcformal.engine.decider import Decider
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import AGREE, DISAGREE, OPEN
 from qcformal.engine.row_checks import confirmed
+from qcformal.geometry.balls import differ
 from qcformal.models import Label
 from qcformal.oracles.replay import can_replay, predict_differs, summarised
 from qcformal.points import (
@@ -28,6 +29,7 @@ from qcformal.points import (
     bit_array,
     coordinates,
     read_rows,
+    read_vector,
 )
 from qcformal.points.finite import FinitePoints, user_point
 from qcformal.points.names import named_point
@@ -77,7 +79,8 @@ class Answer:
         if (named := named_point(counterexample, "counterexample")) is not None:
             self._named, counterexample = named, named.values  # For the loop to match by name.
         if counterexample is not None:
-            self._point = Vector.of(exact_vector(counterexample, "counterexample"))
+            cells = items(counterexample, "counterexample")
+            self._point = read_vector(cells, len(cells), "counterexample", None, range(len(cells)))
         self._label = label.item() if isinstance(label, np.generic) else label
         self._problem = self._centre = None
 
@@ -133,7 +136,7 @@ class Answer:
             return None
         if not can_replay(models := self._problem[:2]):
             return None
-        rows = read_rows([exact], len(exact), on_cube=False)
+        rows = _as_rows(exact)
         return Vector.of(exact).is_float and not predict_differs(models, rows)[0]
 
     @property
@@ -148,7 +151,7 @@ class Answer:
         if not hasattr(self, "_differs"):
             models = self._problem[:2]
             differs = any(model.imported or model._members for model in models) and bool(
-                predict_differs(models, read_rows([centre], len(centre), on_cube=False))[0]
+                predict_differs(models, _as_rows(centre))[0]
             )
             self._differs = summarised(differs, models)
         return self._differs
@@ -192,7 +195,7 @@ class Answer:
         if (point := self.counterexample) is None:
             caveat = self._caveat()
             return f"<Answer: {self._verdict}{caveat}>" if caveat else f"Answer('{self._verdict}')"
-        entries = [text(z) if z.denominator == 1 else repr(text(z)) for z in point]
+        entries = map(_written, point)
         return f"Answer('disagree', [{', '.join(entries)}], label={self._label!r})"
 
     def _repr_html_(self) -> str:
@@ -204,7 +207,7 @@ class Answer:
         if self._problem is None or (centre := self.centre) is None:
             return f"{said} at ({', '.join(map(text, point))})"
         names = self._problem.feature_names
-        moved = [row for row in zip(names, centre, point, strict=True) if row[1] != row[2]]
+        moved = [row for row in zip(names, centre, point, strict=True) if differ(*row[1:])]
         if not moved:
             return f"{said} at the centre"
         cells = "".join(
@@ -214,6 +217,17 @@ class Answer:
         more = f"and {len(moved) - 12} more" if len(moved) > 12 else ""
         head = "<tr><th>moved</th><th>centre</th><th>counterexample</th></tr>"
         return f"{said}<table>{head}{cells}</table>{more}"
+
+
+def _as_rows(point: Sequence[Number]) -> Rows:
+    return read_rows([point], len(point), on_cube=False, missing=range(len(point)))
+
+
+def _written(value: Number) -> str:
+    """A coordinate as Python would take it."""
+    if value != value:
+        return "None"
+    return text(value) if value.denominator == 1 else repr(text(value))
 
 
 def answer_to(

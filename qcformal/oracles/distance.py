@@ -84,7 +84,7 @@ def distance_to_disagreement(
     hypothesis, target = as_models(hypothesis, target, lambda: len(x))
     problem = make_problem(hypothesis, target, metric.resized(0), domain, margin)
     decider = Decider(problem, one_of(backend, "backend", BACKENDS))
-    search = Nearest(decider, problem.read_centre(x))
+    search = Nearest(decider, problem.read_centre(x, missing=True))
     search.bound(deadline)
     return distance_found(search)
 

@@ -178,7 +178,7 @@ class LEQ:
         if self._domain is None:
             centre = decider.read(x, self._n, "x", decider.names)
         else:
-            centre = decider.problem.read_centre(x)
+            centre = decider.problem.read_centre(x, missing=True)
         answer = self._answer(decider, centre, deadline)
         self.queries += 1
         return answer
@@ -218,7 +218,7 @@ class LEQ:
         if self._function is not None:
             points = readable_twice(points)
         decider = self._prepare(hypothesis, partial(width_of, points))
-        rows = decider.problem.read_centres(points)
+        rows = decider.problem.read_centres(points, missing=True)
         codes = np.full(len(rows), OPEN, dtype=np.int8)
         built: dict[int, Answer] = {}
         with suppress(Undecided):

@@ -1,6 +1,7 @@
 """Many points at once, packed for the kernels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -79,27 +80,52 @@ class CubeRows:
 class RealRows:
     """Many points of Rⁿ, copied. `floats` and `norms` are as in `Vector`, for each row."""
 
-    def __init__(self, points: object, n: int, name: str = "points", names: Names = None) -> None:
+    def __init__(
+        self,
+        points: object,
+        n: int,
+        name: str = "points",
+        names: Names = None,
+        missing: Collection[int] | None = None,
+    ) -> None:
+        read = partial(read_vector, n=n, names=names, missing=missing)
         floats = exact_floats(points) if isinstance(points, np.ndarray) else None
         self._vectors: dict[int, Vector] = {}
         if isinstance(points, np.ndarray) and points.dtype == object and points.shape[1:] == (n,):
             plain = (_type_of(points) == float).all(axis=1)  # noqa: E721
             floats = np.where(plain[:, None], points, 0.0).astype(np.float64)
             for i in np.flatnonzero(~plain).tolist():
-                self._vectors[i] = read_vector(points[i], n, f"{name}[{i}]", names)
+                self._vectors[i] = read(points[i], name=f"{name}[{i}]")
                 floats[i] = self._vectors[i].floats
         elif floats is None or floats.ndim != 2:
             rows = enumerate(_rows(points, name))
-            self._vectors = {i: read_vector(row, n, f"{name}[{i}]", names) for i, row in rows}
+            self._vectors = {i: read(row, name=f"{name}[{i}]") for i, row in rows}
             floats = np.array([v.floats for v in self._vectors.values()]).reshape(-1, n)
         check_length(floats.shape[1], n, f"each row of {name}")
         with np.errstate(all="ignore"):
             squares = np.vecdot(floats, floats)
             self.norms: Floats = np.where(squares < 1e200, np.sqrt(squares) + 1e-150, np.inf)
         self.floats: Floats = floats
-        for index in np.flatnonzero(np.isinf(self.norms)).tolist():
+        odd = np.flatnonzero(np.isinf(self.norms))
+        taken = np.isnan(floats[odd]) & np.isin(np.arange(n), list(missing or ()))
+        for index in odd[~(taken | np.isfinite(floats[odd])).all(axis=1)].tolist():
             if index not in self._vectors:
-                read_vector(floats[index], n, f"{name}[{index}]")
+                read(floats[index], name=f"{name}[{index}]")
+
+    @cached_property
+    def incomplete(self) -> NDArray[np.bool_]:
+        """Which rows have a missing value."""
+        found = np.isinf(self.norms)
+        found[found] = np.isnan(self.floats[found]).any(axis=1)
+        return found
+
+    def taken(self, indices: NDArray[np.intp]) -> "RealRows":
+        """Only these rows."""
+        some = object.__new__(RealRows)
+        some.floats, some.norms = self.floats[indices], self.norms[indices]
+        held = enumerate(map(self._vectors.get, indices.tolist()))
+        some._vectors = {place: vector for place, vector in held if vector is not None}
+        return some
 
     @property
     def rounded(self) -> list[int]:
@@ -174,9 +200,18 @@ def width_of(points: Any) -> int:
 
 
 def read_rows(
-    points: object, n: int, *, on_cube: bool, name: str = "points", names: Names = None
+    points: object,
+    n: int,
+    *,
+    on_cube: bool,
+    name: str = "points",
+    names: Names = None,
+    missing: Collection[int] | None = None,
 ) -> Rows:
     """A user's points: a matrix, dense or sparse, a table, or any sequence of points."""
     if (table := named_table(points, name)) is not None:
         points = matrix_of(table.aligned(n, names, name))
-    return (CubeRows if on_cube else RealRows)(plain_array(points, name), n, name, names)
+    points = plain_array(points, name)
+    return (
+        CubeRows(points, n, name, names) if on_cube else RealRows(points, n, name, names, missing)
+    )

@@ -4,14 +4,14 @@ A point of the cube is an `int` whose bit i is x_i. A point of Rⁿ is a `Vector
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qcformal.core.errors import InvalidValue, shown
-from qcformal.core.numbers import Number, exact_vector, to_float
+from qcformal.core.errors import InvalidType, InvalidValue, shown
+from qcformal.core.numbers import Number, exact, exact_vector, items, to_float
 from qcformal.points.floats import Floats, largest
 from qcformal.points.names import Names, entries_of
 from qcformal.runtime.jit import kernel
@@ -23,6 +23,10 @@ MAX_DIMENSION = 1_000_000
 BYTES = "Bytes(uint8, 1, 'C', readonly=True)"
 """numba's name for `bytes`, for the signatures of kernels."""
 
+_NOT_MISSING = (
+    "may be missing only in a query under a ball or a box, between models that take a missing "
+    "value there, as trees do"
+)
 _TO_DIGITS = b"01" + b"?" * 254
 _FROM_DIGITS = bytes.maketrans(b"01", b"\0\1")
 BYTE_TYPES = (np.dtype(np.uint8), np.dtype(np.bool_), np.dtype(np.int8))
@@ -37,13 +41,14 @@ class Vector:
 
     `floats` is the point itself if `is_float`, and else holds the nearest floats. `norm` is at
     least 1e-150, and at least the ℓ2 norm of `floats` but for rounding. It is infinite for a point
-    beyond 1e100: filters then leave `floats` alone, so that nothing overflows.
+    beyond 1e100: filters then leave `floats` alone, so that nothing overflows. It is also infinite
+    if a value is missing, which is NaN in both `floats` and `exact`.
     """
 
     __slots__ = ("_exact", "floats", "is_float", "norm")
 
     def __init__(self, floats: Floats) -> None:
-        """The point with exactly these finite coordinates. The array must never change."""
+        """The point with exactly these coordinates. The array must never change."""
         top = largest(floats)
         self.floats = floats
         self.norm = top * math.sqrt(len(floats)) + 1e-150 if top < 1e100 else math.inf
@@ -55,22 +60,56 @@ class Vector:
         """The point with these exact coordinates."""
         floats = [to_float(number) for number in numbers]
         vector = cls(np.array(floats, dtype=np.float64))
-        vector._exact = exact_vector(numbers, "point")
-        vector.is_float = all(number == near for number, near in zip(numbers, floats, strict=True))
+        vector._exact = _exact_but(numbers, vector.missing, "point")
+        vector.is_float = all(a == b or b != b for a, b in zip(numbers, floats, strict=True))
         return vector
+
+    @property
+    def missing(self) -> tuple[int, ...]:
+        """The features whose value is missing."""
+        if self.norm != math.inf:
+            return ()
+        return tuple(np.flatnonzero(np.isnan(self.floats)).tolist())
+
+    def replaced(self, values: Mapping[int, Any]) -> "Vector":
+        """The point with these exact numbers, or NaN, at some features."""
+        if self.is_float and all(v != v or v == to_float(v) for v in values.values()):
+            floats = self.floats.copy()
+            floats[list(values)] = list(values.values())
+            return Vector(floats)
+        return Vector.of([values.get(index, value) for index, value in enumerate(self.exact)])
 
     @property
     def exact(self) -> tuple[Number, ...]:
         """The coordinates as integers and fractions."""
         if self._exact is None:
-            self._exact = exact_vector(self.floats, "point")
+            self._exact = _exact_but(self.floats, self.missing, "point")
         return self._exact
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Built anew, so that a missing value is `math.nan` itself, and tuples compare equal."""
+        return (Vector, (self.floats,)) if self.is_float else (Vector.of, (self.exact,))
 
     def __len__(self) -> int:
         return len(self.floats)
 
     def __getitem__(self, index: int) -> Number:
         return self.exact[index]
+
+
+def _exact_but(values: Any, missing: Collection[int], name: str) -> tuple[Any, ...]:
+    """Exact numbers, with NaN at these positions."""
+    if not missing:
+        return exact_vector(values, name)
+    listed = enumerate(items(values, name))
+    return tuple(math.nan if i in missing else exact(v, f"{name}[{i}]") for i, v in listed)
+
+
+def is_missing(value: object) -> bool:
+    """Whether a user's cell is `None`, NaN or pandas' `NA`."""
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ == "NAType"
 
 
 Point: TypeAlias = int | Vector
@@ -169,8 +208,10 @@ def _read_bits_slowly(x: object, n: int, name: str) -> int:
     return pack(np.array(entries, dtype=np.uint8))
 
 
-def read_vector(x: object, n: int, name: str = "x", names: Names = None) -> Vector:
-    """A user's point of Rⁿ, copied."""
+def read_vector(
+    x: object, n: int, name: str = "x", names: Names = None, missing: Collection[int] | None = None
+) -> Vector:
+    """A user's point of Rⁿ, copied. `missing` has the features at which the models take NaN."""
     floats = x.copy() if type(x) is _ARRAY and x.dtype is _FLOAT64 else exact_floats(x)
     if floats is None:
         bits = isinstance(x, str) and not x.strip("01")
@@ -179,7 +220,18 @@ def read_vector(x: object, n: int, name: str = "x", names: Names = None) -> Vect
         vector = Vector(floats)
         if vector.norm != math.inf:
             return vector
-    entries = exact_vector(x, name)
+        if missing and all(i in missing for i in vector.missing) and not np.isinf(floats).any():
+            return vector
+    cells = items(x, name)
+    absent = [index for index, value in enumerate(cells) if is_missing(value)]
+    for index in absent:
+        if not missing or index not in missing:
+            feature = repr(names[index]) if names and index < n else "this feature"
+            try:
+                exact(cells[index], f"{name}[{index}]")
+            except (InvalidType, InvalidValue) as error:
+                raise type(error)(f"{error}; {feature} {_NOT_MISSING}") from None
+    entries = _exact_but(cells, absent, name)
     check_length(len(entries), n, name)
     return Vector.of(entries)
 

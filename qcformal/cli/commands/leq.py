@@ -118,7 +118,9 @@ def _document(answer: Answer, problem: Problem) -> dict[str, Any]:
     point = answer.counterexample
     return {
         "verdict": answer.verdict,
-        "counterexample": None if point is None else [to_json(value) for value in point],
+        "counterexample": None
+        if point is None
+        else [to_json(z) if z == z else None for z in point],
         "label": answer.label,
         "hypothesis_label": None if point is None else problem.hypothesis(point),
         "replays": answer.replays,

@@ -14,7 +14,7 @@ from qcformal.core.numbers import Number, exact_vector, integer, items, to_float
 from qcformal.models.base import Label, Model
 from qcformal.models.imported.rule import LabelRule
 from qcformal.models.labels import checked_labels, checked_names
-from qcformal.points import Floats, Point, PointLike, Vector, bit_array, read_vector
+from qcformal.points import Floats, Point, PointLike, Vector, bit_array
 from qcformal.terms.formula import FALSE, Formula, all_of, any_of
 
 
@@ -76,7 +76,7 @@ class Imported(Model):
 
     def scores(self, x: PointLike) -> tuple[Number, ...]:
         """The exact scores at x: raw decision values, or a forest's mean probabilities."""
-        return tuple(self.scores_at(read_vector(x, self.n, "x", self.feature_names)))
+        return tuple(self.scores_at(self._read(x)))
 
     def scores_at(self, point: Vector) -> Sequence[Number]:
         """`scores` at one of the engine's points."""

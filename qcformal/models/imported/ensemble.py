@@ -154,6 +154,13 @@ class Ensemble(Imported):
         given = {name: getattr(self, name) for name in self._fields}
         return Ensemble(**{"trees": given.pop("nodes"), **given, **changes})
 
+    def _fixing(self, fixed: Mapping[int, Number | None]) -> "Ensemble":
+        base, linear = list(self.base), self.linear and [list(row) for row in self.linear]
+        for k, row in enumerate(linear or ()):
+            for index, value in fixed.items():
+                base[k], row[index] = base[k] + row[index] * (value or 0), 0
+        return self.replace(trees=self.nodes.given(fixed), base=base, linear=linear)
+
     @property
     def _batches_differ(self) -> bool:  # type: ignore[override]
         return self.linear is not None
@@ -240,7 +247,7 @@ class Ensemble(Imported):
         with np.errstate(all="ignore"):
             scores = self._scored_rows(row, reached[:, None])[0]
             error = self._error[1] + self._error[0] * float(np.max(self._linear_sizes(row)))
-        tame = error < 1e280 and (self.linear is None or point.norm < np.inf)
+        tame = error < 1e280 and (self.linear is None or not np.isinf(row).any())
         return (scores.tolist(), error) if tame else ([0.0] * len(scores), np.inf)
 
     def scores_at(self, point: Vector) -> Sequence[Number]:

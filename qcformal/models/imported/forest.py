@@ -91,6 +91,10 @@ class Forest(Imported):
             return self
         return Forest(self.n, self.nodes, self.labels, feature_names=self.feature_names)
 
+    def _fixing(self, fixed: Mapping[int, Number | None]) -> "Forest":
+        options = {"feature_names": self.feature_names, "takes_missing": self.takes_missing}
+        return Forest(self.n, self.nodes.given(fixed), self.labels, **options)
+
     def as_ensemble(self) -> Ensemble:
         """The same model as an `Ensemble`, which shares its arrays and its estimator."""
         ensemble = Ensemble(
