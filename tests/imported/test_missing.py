@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import qcformal as qc
-from qcformal.core.errors import NoCertificate
+from qcformal.certificates.certificate import NoCertificate
 from tests.imported.random_ensembles import random_ensemble
 
 NAN = math.nan
