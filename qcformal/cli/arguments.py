@@ -3,13 +3,13 @@
 import csv
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import typer
 
 from qcformal.core.errors import InvalidValue, shown
-from qcformal.core.numbers import Number, exact_vector
+from qcformal.core.numbers import Number, exact_vector, one_of
 from qcformal.geometry.balls import RealBall
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Label, Model, parse
@@ -17,7 +17,6 @@ from qcformal.models import Label, Model, parse
 _MODEL = "An expression such as 'x0 & ~x2', or a file."
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]*$")
 _EXPONENT = re.compile(r"[0-9]\.[eE][0-9]+$")
-_ESTIMATOR_SUFFIXES = (".skops", ".pkl", ".pickle", ".joblib")
 
 EXPRESSION_SETTINGS = {"ignore_unknown_options": True}
 """For a command that takes expressions: one that begins with a minus sign is not an option."""
@@ -49,9 +48,6 @@ MarginOption = Annotated[
 PrecisionOption = Annotated[
     str, typer.Option(metavar="TAU", help="Count only whole balls of counterexamples this large.")
 ]
-TrustPickleOption = Annotated[
-    bool, typer.Option("--trust-pickle", help="Load pickle and joblib files, which can run code.")
-]
 
 
 def split(text: str) -> list[str]:
@@ -64,32 +60,76 @@ def is_path(argument: str) -> bool:
     return bool(_SUFFIX.search(argument)) and not _EXPONENT.search(argument)
 
 
-def read_model(argument: str, n: int | None = None, *, trust_pickle: bool = False) -> Model:
-    """A model from a file if the argument has a file suffix, and else from an expression."""
-    if not is_path(argument):
-        return parse(argument, n)
-    if Path(argument).suffix.lower() in _ESTIMATOR_SUFFIXES:
-        from qcformal.importers.estimator_files import load_estimator
-
-        return load_estimator(argument, trust_pickle=trust_pickle)
-    from qcformal.io.files import load
-
-    model = load(argument)
-    if not isinstance(model, Model):
-        raise InvalidValue(f"{argument} holds a {type(model).__name__}, not a model")
-    return model
+def _file(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Model files")
 
 
-def read_models(
-    arguments: Sequence[str], n: int | None = None, *, trust_pickle: bool = False
-) -> list[Model]:
-    """Several models. Without n, expressions take the greatest dimension that any model needs."""
-    models = [read_model(argument, n, trust_pickle=trust_pickle) for argument in arguments]
-    n = n or max(model.n for model in models)
-    return [
-        model if model.n == n else read_model(argument, n, trust_pickle=trust_pickle)
-        for argument, model in zip(arguments, models, strict=True)
-    ]
+@dataclass
+class ModelReader:
+    """The options for model files, as a group for `takes`. It imports each file once."""
+
+    trust_pickle: Annotated[
+        bool, _file("Load pickle and joblib files, which can run code.", "--trust-pickle")
+    ] = False
+    base_margin: Annotated[
+        list[str] | None,
+        _file(
+            "For each XGBoost JSON dump in turn: its base margin, or one for each class.",
+            metavar="M,...",
+        ),
+    ] = None
+    feature_names: Annotated[
+        str | None, _file("The features of an XGBoost JSON dump, in order.", metavar="A,B")
+    ] = None
+    decision: Annotated[
+        str | None, _file("Which score of an ONNX model wins: argmax or argmin.", metavar="RULE")
+    ] = None
+
+    def __post_init__(self) -> None:
+        self._imported: dict[int, Model] | None = None
+
+    def read(self, arguments: Sequence[str], n: int | None = None) -> list[Model]:
+        """A command's models: from a file if the argument has a suffix, and else an expression.
+
+        Without n, expressions take the greatest dimension that any model needs.
+        """
+        if self._imported is None:
+            self._imported = self._import(arguments, n)
+        files = self._imported
+        n = n or max((files[k] if k in files else parse(a)).n for k, a in enumerate(arguments))
+        return [files[k] if k in files else parse(a, n) for k, a in enumerate(arguments)]
+
+    def _import(self, arguments: Sequence[str], n: int | None) -> dict[int, Model]:
+        files: dict[int, Any] = {k: path for k, path in enumerate(arguments) if is_path(path)}
+        if files:  # Only a command with a file waits for the importers.
+            from qcformal.importers.model_files import open_model
+            from qcformal.io.files import from_dict
+
+            files = {k: open_model(path) for k, path in files.items()}
+        dumps = [k for k, file in files.items() if file.format == "dump"]
+        if self.base_margin and len(self.base_margin) != len(dumps):
+            raise InvalidValue(
+                f"give --base-margin once for each XGBoost JSON dump: {len(dumps)} here"
+            )
+        if self.feature_names is not None and not dumps:
+            raise InvalidValue("--feature-names is for XGBoost's JSON dump")
+        if self.decision is not None:
+            one_of(self.decision, "--decision", ["argmax", "argmin"])
+            if all(file.format != "onnx" for file in files.values()):
+                raise InvalidValue("--decision is for ONNX models")
+        margins = dict(zip(dumps, map(split, self.base_margin or ()), strict=False))
+        names = None if self.feature_names is None else split(self.feature_names)
+        options = {"n": n, "decision": self.decision, "trust_pickle": self.trust_pickle}
+        models = {}
+        for k, file in files.items():
+            if file.format != "qcformal":
+                models[k] = file.model(base_margin=margins.get(k), feature_names=names, **options)
+                continue
+            with file.named():
+                models[k] = from_dict(file.content)
+            if not isinstance(models[k], Model):
+                raise InvalidValue(f"{file.path} holds a {type(models[k]).__name__}, not a model")
+        return models
 
 
 def relabelled(model: Model, text: str | None, option: str, known: Sequence[Label] = ()) -> Model:

@@ -49,7 +49,7 @@ class Options:
     query: dict[str, Any]
     layout: dict[str, Any]
     n: int | None
-    trust_pickle: bool
+    reader: shared.ModelReader
     scheduler: str | None
     outputs: list[Path]
     slice_by: list[str] | None
@@ -60,7 +60,7 @@ class Options:
     json: bool
 
 
-@takes(layout=tabular.read_layout, domain=tabular.read_domain)
+@takes(reader=shared.ModelReader, layout=tabular.read_layout, domain=tabular.read_domain)
 @sets.takes_set
 def read_options(
     *,
@@ -95,7 +95,7 @@ def read_options(
         float | None, typer.Option(metavar="SECONDS", help="Give up on a row after this long.")
     ] = None,
     timeout: TimeoutOption = None,
-    trust_pickle: shared.TrustPickleOption = False,
+    reader: shared.ModelReader,
     json: JsonOption = False,
     id_column: tabular.IdColumn = None,
     layout: dict[str, Any],
@@ -115,7 +115,7 @@ def read_options(
     query = {"ball": ball, "domain": domain, "margin": margin, "jobs": jobs, "choose": choose}
     query |= {"exact_radius": exact_radius, "row_timeout": row_timeout, "timeout": timeout}
     query["radii"] = None if radii is None else tabular.split(radii)
-    reading = layout | {"id_column": id_column}, n, trust_pickle
+    reading = layout | {"id_column": id_column}, n, reader
     writing = output or [], slice_by, folder, plot, worst, fail_above, json
     return Options(query, *reading, scheduler, *writing)
 

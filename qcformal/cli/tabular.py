@@ -72,10 +72,14 @@ def read_points(
 
 
 def read_inputs(
-    arguments: Sequence[str], data: Path, n: int | None, trust_pickle: bool, layout: dict[str, Any]
+    arguments: Sequence[str],
+    data: Path,
+    n: int | None,
+    reader: shared.ModelReader,
+    layout: dict[str, Any],
 ) -> tuple[Any, ...]:
     """The models and then their table. Expressions alone take their dimension from the table."""
-    models = shared.read_models(arguments, n, trust_pickle=trust_pickle)
+    models = reader.read(arguments, n)
     h, c = models[0], models[-1]
     if n is not None and n != c.n:
         raise InvalidValue(f"the target has n = {c.n}, but --n is {n}")
@@ -85,7 +89,7 @@ def read_inputs(
     names = c.feature_names or h.feature_names
     table = read_points(data, c.n if fixed else None, names, layout)
     if not fixed:
-        models = shared.read_models(arguments, table.points.shape[1])
+        models = reader.read(arguments, table.points.shape[1])
     return *models, table
 
 

@@ -65,14 +65,18 @@ def read_bytes(path: PathLike) -> bytes:
 
 def read_json(path: PathLike) -> Any:
     """A JSON file in UTF-8, -16 or -32. A decimal means the decimal, and keys may not repeat."""
-    content = read_bytes(path)
+    return parse_json(read_bytes(path), path)
+
+
+def parse_json(content: bytes, path: PathLike) -> Any:
+    """`read_json` for a file that is read already."""
     try:
         return json.loads(
             content,
             parse_int=lambda s: int(s) if len(s) < 100 else exact(s, "a number"),
             parse_float=lambda s: exact(s, "a number"),
             parse_constant=lambda s: exact(s, "a number"),
-            object_pairs_hook=_without_repeats,
+            object_pairs_hook=without_repeats,
         )
     except InvalidValue as error:
         raise type(error)(f"{path}: {error}") from None
@@ -85,7 +89,8 @@ def read_json(path: PathLike) -> Any:
         raise InvalidValue(f"{path} is nested too deeply") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object from its pairs, of which no two may share a key."""
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key in result:

@@ -6,18 +6,25 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from qcformal.core.documents import as_path, read_json
+from qcformal.core.documents import as_path
 from qcformal.core.errors import InvalidType, InvalidValue, shown
-from qcformal.core.numbers import integer, items
-from qcformal.importers.estimator_files import ESTIMATOR_SUFFIXES, load_estimator
-from qcformal.importers.onnx import from_onnx, load_onnx
+from qcformal.core.numbers import integer, items, one_of
+from qcformal.importers.model_files import ModelFile, open_model
+from qcformal.importers.onnx import from_onnx
 from qcformal.importers.sklearn import from_sklearn
-from qcformal.models import Label, Model, from_terms, model_from_dict
+from qcformal.importers.xgboost import from_dump, is_dump
+from qcformal.models import Label, Model, from_terms
 from qcformal.models.labels import checked_names
 from qcformal.points import MAX_DIMENSION
 from qcformal.points.names import listing
 from qcformal.terms.formula import Atom, Coordinate, Node, Term, coordinates_in, nodes
 
+_OPTIONS = {
+    "labels": (["formula"], "formulas (other models have model.relabel)"),
+    "feature_names": (["formula", "dump"], "formulas and XGBoost's JSON dump"),
+    "base_margin": (["dump"], "XGBoost's JSON dump"),
+    "decision": (["onnx"], "ONNX models"),
+}
 _VARIABLE = re.compile(r"x(0|[1-9][0-9]{0,6})")
 
 
@@ -27,6 +34,7 @@ def from_model(
     n: int | None = None,
     labels: Sequence[Label] | None = None,
     feature_names: Sequence[str] | None = None,
+    base_margin: object = None,
     decision: str | None = None,
     trust_pickle: bool = False,
 ) -> Model:
@@ -35,12 +43,17 @@ def from_model(
     Parameters
     ----------
     value
-        A fitted scikit-learn classifier or pipeline; a sympy or z3 formula, perhaps polynomial;
-        a list of sympy or z3 expressions, as a score for each label; or the path of a model file.
+        A fitted classifier or pipeline of scikit-learn; a classifier or booster of XGBoost,
+        LightGBM or CatBoost; an ONNX model; a sympy or z3 formula, perhaps polynomial; a list of
+        sympy or z3 expressions, as a score for each label; or the path of a model file.
     n : int, optional
         The number of features. For a formula, by default just enough for its variables.
     labels, feature_names : list, optional
         For a formula, as in `from_terms`. Its variables are the `feature_names`, or x0, x1, ….
+        XGBoost's JSON dump takes `feature_names` too.
+    base_margin : number or list, optional
+        For XGBoost's JSON dump, which needs it and `n`: the raw score before any tree, or one for
+        each class if there are more than two.
     decision : "argmax" or "argmin", optional
         For an ONNX model that gives scores: whether the first greatest wins, which is the default,
         or the first least.
@@ -64,20 +77,28 @@ def from_model(
             f"the formula is the plain value {value}, as sympy's == and != give; write sympy.Eq or "
             "sympy.Ne, or for a constant use qc.Constant"
         )
-    is_file = isinstance(value, str | os.PathLike)
-    is_onnx = as_path(value).suffix.lower() == ".onnx" if is_file else _is_proto(value)
-    if decision is not None and (not is_onnx or decision not in ("argmax", "argmin")):
-        raise InvalidValue(
-            f"decision is 'argmax' or 'argmin', for an ONNX model; here it is {shown(decision)}"
-        )
-    if isinstance(value, list | tuple) or _library(value):
+    file = _opened(value) if isinstance(value, str | os.PathLike) else None
+    form = file.format if file else _form(value)
+    given = labels, feature_names, base_margin, decision
+    for option, (name, (forms, which)) in zip(given, _OPTIONS.items(), strict=True):
+        if option is not None and form not in forms:
+            raise InvalidValue(f"{name} is for {which}" + f", not for {value}" * bool(file))
+    if decision is not None:
+        one_of(decision, "decision", ["argmax", "argmin"])
+    if form == "formula":
         return _from_formula(value, n, labels, feature_names)
-    if labels is not None or feature_names is not None:
-        raise InvalidValue("labels and feature_names are for formulas; use model.relabel instead")
-    if is_onnx:
-        model = (load_onnx if is_file else from_onnx)(value, decision=decision)
-    elif is_file:
-        model = _from_file(value, trust_pickle)
+    if file:
+        model = file.model(
+            n=n,
+            base_margin=base_margin,
+            feature_names=feature_names,
+            decision=decision,
+            trust_pickle=trust_pickle,
+        )
+    elif form == "dump":
+        model = from_dump(value, n, base_margin, feature_names)
+    elif form == "onnx":
+        model = from_onnx(value, decision=decision)
     else:
         model = value if isinstance(value, Model) else from_sklearn(value)
     if n is not None and integer(n, "n") != model.n:
@@ -85,8 +106,12 @@ def from_model(
     return model
 
 
-def _is_proto(value: object) -> bool:
-    return type(value).__name__ == "ModelProto"
+def _form(value: object) -> str:
+    if is_dump(value):
+        return "dump"
+    if isinstance(value, list | tuple) or _library(value):
+        return "formula"
+    return "onnx" if type(value).__name__ == "ModelProto" else "estimator"
 
 
 def _library(value: object) -> str | None:
@@ -97,16 +122,10 @@ def _library(value: object) -> str | None:
     return next((home for home in homes if home in ("sympy", "z3")), None)
 
 
-def _from_file(path: Any, trust_pickle: bool) -> Model:
-    if not (suffix := as_path(path).suffix.lower()) and not as_path(path).exists():
+def _opened(path: Any) -> ModelFile:
+    if not as_path(path).suffix and not as_path(path).exists():
         raise InvalidValue(f"there is no file {shown(path)}; for an expression, use qc.parse")
-    if suffix in ESTIMATOR_SUFFIXES:
-        return load_estimator(path, trust_pickle=trust_pickle)
-    document = read_json(path)
-    try:
-        return model_from_dict(document)
-    except (InvalidValue, InvalidType) as error:
-        raise type(error)(f"{path}: {error}") from None
+    return open_model(path)
 
 
 def _from_formula(

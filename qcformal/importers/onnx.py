@@ -1,6 +1,6 @@
 """What all ONNX models share: opening one safely, and running it in onnxruntime.
 
-Runtimes differ on the same file. A verdict is about onnxruntime on a CPU, with the graph as written.
+Runtimes differ on one file. A verdict is about onnxruntime on a CPU, with the graph as written.
 """
 
 import importlib

@@ -14,6 +14,7 @@ import numpy as np
 
 from qcformal.core.errors import InvalidType, InvalidValue
 from qcformal.core.numbers import Number, exact_vector, simplest, to_float
+from qcformal.importers.boosters import from_booster
 from qcformal.importers.probes import Rounding, check_predictions
 from qcformal.importers.sklearn_fields import FORESTS, LINEAR, MLP, SCALERS, TREES, check_fields
 from qcformal.importers.sklearn_networks import from_mlp
@@ -54,6 +55,8 @@ def from_sklearn(estimator: Any) -> Imported:
     >>> model([0.5]), model([0.75])
     ('low', 'high')
     """
+    if (booster := from_booster(estimator)) is not None:
+        return booster
     *scalers, last = _checked_steps(estimator)
     first = [*scalers, last][0]
     n = last.n_features_in_ if _name(last) not in LINEAR else np.shape(last.coef_)[-1]

@@ -31,8 +31,6 @@ def command(
     from qcformal.audit import compare
 
     arguments = [hypothesis, target]
-    h, c, table = tabular.read_inputs(
-        arguments, data, options.n, options.trust_pickle, options.layout
-    )
+    h, c, table = tabular.read_inputs(arguments, data, options.n, options.reader, options.layout)
     h, c = shared.relabelled_pair(h, c, relabel, relabel_target)
     return auditing.run(compare, context, [(hypothesis, h), (target, c)], table, options)

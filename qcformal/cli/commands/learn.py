@@ -45,7 +45,7 @@ def register(app: typer.Typer) -> None:
     app.command("learn", context_settings=shared.EXPRESSION_SETTINGS)(command)
 
 
-@takes(layout=tabular.read_layout)
+@takes(reader=shared.ModelReader, layout=tabular.read_layout)
 @sets.takes_set
 def command(
     target: shared.TargetArgument,
@@ -87,7 +87,7 @@ def command(
     seed: SeedOption = 0,
     timeout: TimeoutOption = None,
     relabel_target: shared.RelabelTargetOption = None,
-    trust_pickle: shared.TrustPickleOption = False,
+    reader: shared.ModelReader,
     json: JsonOption = False,
 ) -> Exit:
     """Learn a target from counterexamples, until it is matched on a ball around every point.
@@ -104,18 +104,18 @@ def command(
 
     deadline = Deadline(timeout)
     _check_options(at, data, samples, epsilon, delta, plot)
-    targets = partial(shared.read_models, [target], trust_pickle=trust_pickle)
-    bits = bool(at) and shared.reads_bits(ball, targets)
+    targets = partial(reader.read, [target])
+    bits = bool(at) and shared.reads_bits(ball, partial(targets, n))
     points: Any = [shared.read_point(x, bits) for x in at] if at else None
     table = None
     if data is not None:
-        c = shared.read_model(target, n, trust_pickle=trust_pickle)
+        c = targets(n)[0]
         known = c.n if n is not None or os.path.isfile(target) else None
         table = tabular.read_points(data, known, c.feature_names, layout)
         points = table.points
     if n is None and points is not None:
         n = len(points[0])
-    c = shared.read_model(target, n, trust_pickle=trust_pickle)
+    c = targets(n)[0]
     if n not in (None, c.n):
         raise InvalidValue(f"the target has n = {c.n}, but the other options need n = {n}")
     c = shared.relabelled(c, relabel_target, "--relabel-target", (0, 1))

@@ -36,7 +36,7 @@ def register(app: typer.Typer) -> None:
     app.command("leq", context_settings=shared.EXPRESSION_SETTINGS)(command)
 
 
-@takes(domain=tabular.read_domain)
+@takes(reader=shared.ModelReader, domain=tabular.read_domain)
 @sets.takes_set
 def command(
     hypothesis: shared.HypothesisArgument,
@@ -60,7 +60,7 @@ def command(
     ] = None,
     relabel: shared.RelabelOption = None,
     relabel_target: shared.RelabelTargetOption = None,
-    trust_pickle: shared.TrustPickleOption = False,
+    reader: shared.ModelReader,
     json: JsonOption = False,
     domain: Domain | None,
 ) -> Exit:
@@ -68,8 +68,8 @@ def command(
 
     Example: qcformal leq "x0 & x1" "x0 & x1 & x2" --at 1000 --hamming 1
     """
-    models = partial(shared.read_models, [hypothesis, target], trust_pickle=trust_pickle)
-    centre = shared.read_point(at, "," not in at and shared.reads_bits(ball, models))
+    models = partial(reader.read, [hypothesis, target])
+    centre = shared.read_point(at, "," not in at and shared.reads_bits(ball, partial(models, n)))
     if n is not None and n != len(centre):
         raise InvalidValue(f"--at has {len(centre)} coordinates, but --n is {n}")
     h, c = models(len(centre))

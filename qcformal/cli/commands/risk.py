@@ -39,7 +39,7 @@ def register(app: typer.Typer) -> None:
     app.command("risk", context_settings=shared.EXPRESSION_SETTINGS)(command)
 
 
-@takes(layout=tabular.read_layout, domain=tabular.read_domain)
+@takes(reader=shared.ModelReader, layout=tabular.read_layout, domain=tabular.read_domain)
 @sets.takes_set
 def command(
     hypothesis: shared.HypothesisArgument,
@@ -79,7 +79,7 @@ def command(
     timeout: TimeoutOption = None,
     relabel: shared.RelabelOption = None,
     relabel_target: shared.RelabelTargetOption = None,
-    trust_pickle: shared.TrustPickleOption = False,
+    reader: shared.ModelReader,
     json: JsonOption = False,
     layout: dict[str, Any],
     domain: Domain | None,
@@ -121,18 +121,18 @@ def command(
         if not isinstance(distribution := load(distribution_file), Distribution):
             raise InvalidValue(f"{distribution_file} does not hold a distribution")
         size = n or (None if distribution._labels else distribution.n)
-        h, c = shared.read_models(models, size, trust_pickle=trust_pickle)
+        h, c = reader.read(models, size)
     elif data is None:
         chances = [] if probabilities is None else tabular.split(probabilities)
         n = len(chances) if n is None and len(chances) > 1 else n
-        h, c = shared.read_models(models, n, trust_pickle=trust_pickle)
+        h, c = reader.read(models, n)
         if not shared.reads_bits(ball, lambda: (h, c)):
             raise InvalidValue(f"a risk within {ball} needs points: give a table with --data")
         n = n or c.n
         listed = chances * n if len(chances) == 1 else chances
         distribution = Uniform(n) if probabilities is None else Product(listed)
     else:
-        h, c, table = tabular.read_inputs(models, data, n, trust_pickle, layout)
+        h, c, table = tabular.read_inputs(models, data, n, reader, layout)
         distribution = Finite(table.points)
     h, c = shared.relabelled_pair(h, c, relabel, relabel_target)
     names = c.feature_names or h.feature_names or (table.names if table else None)

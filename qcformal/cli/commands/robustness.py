@@ -35,7 +35,7 @@ def command(
     layout = options.layout
     if labels is not None:
         layout = layout | {"ignore": [*layout["ignore"], labels]}
-    c, table = tabular.read_inputs([model], data, options.n, options.trust_pickle, layout)
+    c, table = tabular.read_inputs([model], data, options.n, options.reader, layout)
     truths = None
     if labels is not None:
         truths = [cell and shared.read_label(cell, c.labels) for cell in table.column(labels)]

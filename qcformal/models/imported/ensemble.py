@@ -20,13 +20,13 @@ from qcformal.core.numbers import (
     to_json,
 )
 from qcformal.core.sums import exact_sum
-from qcformal.models.base import dimension
+from qcformal.models.base import Label, dimension
 from qcformal.models.imported.arrays import Trees
 from qcformal.models.imported.base import Imported, sized
 from qcformal.models.imported.building import Nodes, build_trees
 from qcformal.models.imported.rule import LabelRule
 from qcformal.models.imported.storing import read_trees, write_trees
-from qcformal.models.labels import checked_labels
+from qcformal.models.labels import checked_labels, plain_label
 from qcformal.points import Floats, Vector
 from qcformal.terms.formula import Coordinate, Formula, Sum, Vote, as_term
 from qcformal.terms.formula import non_negative as holding
@@ -65,6 +65,9 @@ class Ensemble(Imported):
     rounding : number
         The relative error of one operation in the library that made the model, such as 2⁻²⁴.
     feature_names : list of str, optional
+    categories : list, optional
+        For each feature, `None`, or the categories for which its values 0, 1, … stand. An empty
+        list says that their names are lost. The model itself takes the numbers.
 
     Raises
     ------
@@ -93,6 +96,7 @@ class Ensemble(Imported):
         "takes_missing",
         "rounding",
         "feature_names",
+        "categories",
     )
     nodes: Trees
     base: tuple[Number, ...]
@@ -100,6 +104,7 @@ class Ensemble(Imported):
     outputs: tuple[int, ...]
     linear: tuple[tuple[Number, ...], ...] | None
     rounding: float
+    categories: tuple[tuple[Label, ...] | None, ...] | None
 
     def __init__(
         self,
@@ -115,6 +120,7 @@ class Ensemble(Imported):
         takes_missing: object = False,
         rounding: object = 0,
         feature_names: object = None,
+        categories: object = None,
     ) -> None:
         self._describe(dimension(n), labels, feature_names)
         nodes = _read_trees(trees, self.n)
@@ -147,6 +153,7 @@ class Ensemble(Imported):
             linear=matrix if any(map(any, matrix)) else None,
             takes_missing=self._features(takes_missing, "takes_missing"),
             rounding=to_float(non_negative(rounding, "rounding")),
+            categories=_read_categories(categories, self.n),
         )
 
     def replace(self, **changes: Any) -> "Ensemble":
@@ -297,6 +304,8 @@ class Ensemble(Imported):
         }
         if self.linear is not None:
             document["linear"] = [list(map(to_json, row)) for row in self.linear]
+        if self.categories is not None:
+            document["categories"] = [None if own is None else list(own) for own in self.categories]
         return document
 
     @classmethod
@@ -310,6 +319,19 @@ class Ensemble(Imported):
         trees = "1 tree" if len(self.nodes) == 1 else f"{len(self.nodes)} trees"
         linear = "" if self.linear is None else " and a linear part"
         return f"<Ensemble: {trees}{linear}, {self.n} features, {len(self.labels)} labels>"
+
+
+def _read_categories(given: object, n: int) -> tuple[tuple[Label, ...] | None, ...] | None:
+    listed = [None] * n if given is None else items(given, "categories")
+    if len(listed) != n:
+        raise InvalidValue(f"categories must have {n} entries, not {len(listed)}")
+    found = tuple(
+        None if own is None else tuple(map(plain_label, items(own, "an entry of categories")))
+        for own in listed
+    )
+    if any(own and len(set(own)) < len(own) for own in found):
+        raise InvalidValue("the categories of a feature must be distinct")
+    return None if found == (None,) * n else found
 
 
 def _read_trees(trees: object, n: int) -> Trees:

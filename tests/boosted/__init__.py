@@ -1,0 +1,1 @@
+"""XGBoost, LightGBM, CatBoost and ONNX trees, against the libraries themselves."""
