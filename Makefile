@@ -10,7 +10,7 @@ WITH_LEAN := PATH="$(abspath $(LEAN_PREFIX))/bin:$$PATH"
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
 
-VERSION_TESTS := tests/cli tests/compare tests/compatibility \
+VERSION_TESTS := tests/boosted tests/cli tests/compare tests/compatibility \
 	$(patsubst %,tests/imported/test_%.py,from_sklearn pitfalls predict_differs understanding) \
 	$(filter-out tests/compare/%,$(wildcard tests/*/test_command*.py))
 

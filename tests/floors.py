@@ -32,4 +32,6 @@ if __name__ == "__main__":
     if "--python" in sys.argv:
         print(project["requires-python"].removeprefix(">="))
     else:
-        print(*map(str if "--unpinned" in sys.argv else pinned, requirements(project)), sep="\n")
+        text = "\n".join(map(str if "--unpinned" in sys.argv else pinned, requirements(project)))
+        # The same library without its GPU code, which is a large download.
+        print(re.sub("(?m)^xgboost", "xgboost-cpu", text) if sys.platform == "linux" else text)

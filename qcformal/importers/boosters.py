@@ -7,7 +7,8 @@ first, and the library is given only what has passed.
 import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from qcformal.core.errors import Error, InvalidType, InvalidValue, shown
 from qcformal.importers.probes import Rounding, check_predictions
 from qcformal.models.imported import Ensemble
+from qcformal.models.imported.base import predictions
 from qcformal.models.imported.building import Interval, float32_interval
 from qcformal.points import Floats
 
@@ -49,8 +51,8 @@ class Replay:
 
 def confirmed(model: Ensemble, replay: Any, name: str, own: Predict | None = None) -> Ensemble:
     """The model with its replay, once it matches that, or the user's `own` object if given."""
-    predict = own or replay.predict
-    check_predictions(model, lambda rows: np.ravel(predict(rows)).tolist(), name, Rounding())
+    library = replay if own is None else SimpleNamespace(predict=own)
+    check_predictions(model, partial(predictions, library), name, Rounding())
     return model.replayed_by(replay)
 
 

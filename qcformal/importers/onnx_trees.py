@@ -217,10 +217,10 @@ def _ensemble(given: Any, dtype: Any, decision: str) -> tuple[_Graph, dict[str, 
     sets = np.split(listed, np.flatnonzero(np.isnan(listed)) + 1)[:-1]
     owners = np.flatnonzero(mode == _MEMBER).tolist()
     require(len(sets) == len(owners), "membership_values does not have a set for each split")
-    if ((listed < 0) | (listed > 30)).any():
+    if ((listed < 0) | (listed > 30)).any() or any(len(own) > 31 for own in sets):
         raise InvalidValue(
-            "cannot import a TreeEnsemble with membership_values outside 0 to 30: onnxruntime "
-            "then rounds a point before it tests it, unlike the standard"
+            "cannot import a TreeEnsemble with membership_values outside 0 to 30, or over 30 in a "
+            "set: onnxruntime then rounds a point before it tests it, unlike the standard"
         )
     roots = within(column(given, "tree_roots", np.int64), 0, size, "tree_roots")
 

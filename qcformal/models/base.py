@@ -26,7 +26,7 @@ from qcformal.points import (
     read_bits,
     read_vector,
 )
-from qcformal.points.names import listing, position_of
+from qcformal.points.names import listing, position_of, underscored
 from qcformal.points.single import is_missing
 from qcformal.terms import variables
 from qcformal.terms.evaluation import holds, holds_on_rows, values
@@ -465,6 +465,8 @@ def check_same_features(first: Model, second: Model, one: str, other: str) -> No
     """Refuse two models of one dimension that name their features differently."""
     ours, theirs = first.feature_names, second.feature_names
     if ours and theirs and ours != theirs:
+        if ours == tuple(map(underscored, theirs)) or theirs == tuple(map(underscored, ours)):
+            return
         index = next(i for i in range(first.n) if ours[i] != theirs[i])
         raise InvalidValue(
             f"feature {index} is {ours[index]!r} in {one} but {theirs[index]!r} in {other}; the "

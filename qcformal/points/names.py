@@ -62,6 +62,11 @@ def listing(labels: Sequence[Hashable]) -> str:
     return f"[{', '.join(map(repr, plain))}{more}]"
 
 
+def underscored(name: str) -> str:
+    """A name as LightGBM keeps it. It matches a feature only if the name itself does not."""
+    return name.replace(" ", "_")
+
+
 def _are_numbers(labels: Sequence[Hashable]) -> bool:
     return all(isinstance(label, Integral) for label in labels)
 
@@ -75,8 +80,9 @@ def position_of(feature: Hashable, n: int, names: Names, what: str) -> int:
             f"{what} names the feature {feature}, but positions go from 0 to {n - 1}"
         )
     known = names or default_names(n)
-    if isinstance(feature, str) and feature in known:
-        return known.index(feature)
+    for spelling in (feature, underscored(feature)) if isinstance(feature, str) else ():
+        if spelling in known:
+            return known.index(spelling)
     have = f"have {listing(known)}" if names else f"have no feature names but {listing(known)}"
     raise InvalidValue(f"{what} names the feature {feature!r}, but the models {have}")
 
@@ -107,7 +113,11 @@ def positions(
                 "sort by them, or pass a plain array to have it read as it stands"
             )
     places: dict[Hashable, list[int]] = {}
+    exact = set(wanted)
+    absent = exact.difference(labels)
     for position, label in enumerate(labels):
+        if isinstance(label, str) and label not in exact and underscored(label) in absent:
+            label = underscored(label)
         places.setdefault(label, []).append(position)
     if repeated := [feature for feature in wanted if len(places.get(feature, ())) > 1]:
         raise InvalidValue(f"{what} has the names {listing(repeated)} more than once")

@@ -165,7 +165,7 @@ def ensemble(modes, members=(), argmax=False, **changes):
 
 
 @pytest.mark.skipif(runtime.__version__ < "1.21", reason="no TreeEnsemble")
-@pytest.mark.parametrize("members", [[1, 3], [0, 2, 3, 30], [30], list(range(31))])
+@pytest.mark.parametrize("members", [[1, 3], [0, 2, 3, 30], [30], list(range(30))])
 @pytest.mark.parametrize("options", [{}, {"aggregate_function": 0}])
 def test_opset_5(members, options):
     modes, rows = [0, 1, 2, 3, 4, 5, 6], np.arange(-4, 9, 0.5)[:, None]
@@ -194,6 +194,7 @@ def test_opset_5(members, options):
         (stump(mode="NEAR"), "BRANCH_NEAR"),
         (stump(oblique=1), "oblique"),
         (ensemble([6], [1, 70, NAN]), "membership_values"),
+        (ensemble([6], [*range(31), NAN]), "membership_values"),
         (ensemble([0], n_targets=1), "regressor"),
         (ensemble([0], aggregate_function=3), "aggregate_function"),
     ],
