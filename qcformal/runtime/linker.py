@@ -20,6 +20,8 @@ def link_whole(kernels: Container[str]) -> None:
     """From now on, make machine code only for the functions with these qualified names."""
 
     class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+        _linking_libraries: list[Any]
+
         def finalize(self) -> None:
             if self.name in kernels:
                 _link(self._final_module, self._linking_libraries)

@@ -52,18 +52,20 @@ def _hand(a: Integers, items: Integers, count: int) -> _Sums:
     return _sorted(np.sum([a[column] for column in picks], axis=0), picks)
 
 
-def _joined(left: _Sums, right: _Sums, low: int, high: int, size: int) -> _Sums:
+def _joined(left: _Sums, right: _Sums, low: int, high: int, size: int, deadline: Deadline) -> _Sums:
     """The pairs with sums from `low` to `high`, which should be about `size`."""
+    deadline.check()
     count = int(left.values.searchsorted(high // 2, "right")) if left is right else len(left.values)
     values = left.values[:count]
     starts = right.values.searchsorted(low - values)
     if left is right:
         starts = np.maximum(starts, np.arange(1, count + 1))
     counts = (right.values.searchsorted(high - values, "right") - starts).clip(0)
-    while counts.sum() > 4 * size and counts.max() > 1:  # Weights on a lattice have equal sums.
+    while counts.sum() > 2 * size and counts.max() > 1:  # Weights on a lattice have equal sums.
         counts = np.minimum(counts, counts.max() // 2)
     i = np.arange(count).repeat(counts)
     j = np.arange(len(i)) + (starts + counts - counts.cumsum())[i]
+    deadline.check()
     return _sorted(values[i] + right.values[j], (i, j), (left, right))
 
 
@@ -85,13 +87,10 @@ def sets_in_window(
     for size in (least, 2 * least, 4 * least):
         if size > min(_MAX_SUMS, 8 * near):
             return
-        deadline.check()
         reach = int(size / density / 2) + 1
-        quarters = _joined(left, right, goal // 4 - reach, goal // 4 + reach, size)
-        deadline.check()
-        reach = 2 * reach * size // max(len(quarters.values), 1) ** 2 + 1
-        halves = _joined(quarters, quarters, goal // 2 - reach, goal // 2 + reach, size)
-        deadline.check()
-        whole = _joined(halves, halves, goal, goal + width, _MIN_SUMS)
+        quarters = _joined(left, right, goal // 4 - reach, goal // 4 + reach, size, deadline)
+        reach = min(2 * reach * size // max(len(quarters.values), 1) ** 2 + 1, 2 * reach)
+        halves = _joined(quarters, quarters, goal // 2 - reach, goal // 2 + reach, size, deadline)
+        whole = _joined(halves, halves, goal, goal + width, _MIN_SUMS, deadline)
         sets = np.sort(np.array(whole.members(np.arange(len(whole.values)))).T)
         yield sets[(np.diff(sets) > 0).all(axis=1)]

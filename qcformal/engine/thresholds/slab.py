@@ -98,13 +98,13 @@ class SlabSearch:
             best = np.flatnonzero(self._best(key)).tolist()
             fixed = random.Random(seed).sample(best, max(0, min(extra, len(best) - 4 * quarter)))
         goal, need_d = goal - sum(a[fixed].tolist()), need_d - d[fixed].sum()
-        items = [i for i in (-d).argsort(kind="stable").tolist() if a[i] and i not in fixed]
+        order = (-d).argsort(kind="stable")
+        items = order[(a[order] != 0) & ~np.isin(order, fixed)][:_DENSE_POOL].tolist()
         if len(items) < 12 * quarter or abs(goal) > 4 * quarter << self._bits:
             return
-        del items[_DENSE_POOL:]
         pool = np.array(random.Random(seed).sample(items, len(items)))
         spare = 4 * quarter * d[pool].mean() + math.sqrt(4 * quarter) * d[pool].std() - need_d
-        if not 0 < spare < self._price * 2.0 ** (self._bits - 10):
+        if not 0 < spare < self._price * np.abs(a[pool]).mean() / 256:
             return
         for sets in sets_in_window(a, pool, quarter, goal, int(spare / self._price), deadline):
             slack = d[sets].sum(axis=1) - need_d - self._price * (a[sets].sum(axis=1) - goal)
