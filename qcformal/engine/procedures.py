@@ -19,6 +19,7 @@ from qcformal.models import (
     Forest,
     Halfspace,
     LinearClassifier,
+    Network,
     Parity,
     TruthTable,
 )
@@ -66,6 +67,10 @@ def _binary(problem: Problem) -> bool:
     return len(labels) == 2 and set(problem.hypothesis.labels) == labels
 
 
+def _has_step_units(problem: Problem) -> bool:
+    return any(type(model) is Network and model.is_circuit for model in problem[:2])
+
+
 def _convex(problem: Problem) -> bool:
     models = problem[:2]
     if problem.ball.on_cube or any(model.opaque for model in models):
@@ -93,6 +98,7 @@ _ON_A_GRID = Need(
     "the perturbation set is not finite: it lists no points, and lies neither on the cube nor in a "
     "domain of whole numbers",
 )
+_STEP_UNITS = (Need(_has_step_units), FORMULAS, LINEAR_ATOMS)
 _SMALL_CUBE = Need(lambda p: not p.margin and p.n <= _TABLE_DIMENSION)
 
 
@@ -130,6 +136,7 @@ PROCEDURES = Registry(
     _entry("ensembles:Cells", 4, models=_SCORED, sets=(*_CUBE, *_NORMS)),
     _entry("ensembles:Cells", 4, models=_SCORED, sets=(Box, L0), needs=(_IN_SPACE,)),
     _entry(_BY_HALFSPACES, 5, models=_LINEAR, sets=(*_CUBE, *_NORMS), needs=(NO_DOMAIN, _BINARY)),
+    _entry("networks.binarised:Binarised", 5.5, sets=_CUBE, needs=_STEP_UNITS),
     _entry(_ENUMERATION, 6, models=_SCORED, sets=_CUBE, needs=(Need(_few_for_trees),)),
     _entry(_ENUMERATION, 6, sets=_CUBE, needs=(_OPAQUE,)),
     _entry("small_cube:SmallCube", 7, sets=_CUBE, needs=(NO_DOMAIN, _SMALL_CUBE)),

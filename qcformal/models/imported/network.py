@@ -22,8 +22,8 @@ from qcformal.models.base import dimension
 from qcformal.models.imported.base import Imported
 from qcformal.models.imported.layers import Layer, fractions, parameters, saved
 from qcformal.models.imported.rule import LabelRule
-from qcformal.models.labels import checked_labels
-from qcformal.points import Floats, Vector
+from qcformal.models.labels import Label, checked_labels
+from qcformal.points import Floats, Vector, bit_array
 from qcformal.terms import variables
 from qcformal.terms.formula import Formula, Sum, Term, maximum, non_negative, where
 from qcformal.terms.rewriting import is_linear, linearised
@@ -126,6 +126,27 @@ class Network(Imported):
         """The number of inputs, and of units in each layer."""
         return (self.n, *(layer.units for layer in self.layers))
 
+    @property
+    def is_circuit(self) -> bool:
+        """Whether every hidden unit is a step unit."""
+        return self.activation == "step" or len(self.layers) == 1
+
+    def label_bits(self, point: int) -> Label:
+        if (layers := self._exact_steps) is None:
+            return super().label_bits(point)
+        values: Any = bit_array(point, self.n)
+        for weights, thresholds in layers:
+            values = weights.dot(values) >= thresholds
+        last = self.layers[-1]
+        return self.labels[self.rule.position((last.weights.dot(values) + last.biases).tolist())]
+
+    @cached_property
+    def _exact_steps(self) -> list[tuple[Floats, Floats]] | None:
+        """The hidden weights and thresholds, if floats make no error anywhere on the cube."""
+        if not (self.is_circuit and all(layer.adds_exactly for layer in self.layers)):
+            return None
+        return [(layer.weights, -layer.biases) for layer in self.layers[:-1]]
+
     def scores_at(self, point: Vector) -> Sequence[Number]:
         numerators, d = clear_denominators(point.exact)
         values = np.array(numerators, dtype=object)
@@ -223,7 +244,7 @@ class Network(Imported):
 
     @cached_property
     def _linear(self) -> bool:
-        if self.activation == "step" or len(self.layers) == 1:
+        if self.is_circuit:
             return True
         return sum(self.widths[1:-1]) <= _FEW_UNITS and is_linear(*map(self.region, self.labels))
 

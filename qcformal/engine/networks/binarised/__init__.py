@@ -1,0 +1,5 @@
+"""Networks of step units, against any model of linear atoms."""
+
+from qcformal.engine.networks.binarised.procedure import Binarised
+
+__all__ = ["Binarised"]
