@@ -15,7 +15,12 @@ def warm_up(*, timeout: float | None = None) -> None:
     answers either way. If `timeout` passes first, compilation goes on in the background.
     """
     deadline = Deadline(timeout)
-    for name in ("engine.conjunctions", "engine.ensembles", "learning.stretch"):
+    for name in (
+        "engine.conjunctions",
+        "engine.ensembles",
+        "engine.networks.binarised",
+        "learning.stretch",
+    ):
         importlib.import_module(f"qcformal.{name}")
     parts = tuple(f"qcformal.{part}." for part in ("points", "models", "engine", "learning"))
     with suppress(TimedOut):

@@ -256,6 +256,17 @@ class Network(Imported):
             used &= first.scaling[0] != 0
         return tuple(np.flatnonzero(used).tolist())
 
+    def _fixing(self, fixed: Mapping[int, Number | None]) -> "Network":
+        return Network(
+            self.layers,
+            self.activation,
+            labels=self.labels,
+            rule=self.rule,
+            scale=[int(i not in fixed) for i in range(self.n)],
+            offset=[fixed.get(i, 0) for i in range(self.n)],
+            feature_names=self.feature_names,
+        )
+
     def to_dict(self) -> dict[str, Any]:
         scaling = self.layers[0].scaling
         return {

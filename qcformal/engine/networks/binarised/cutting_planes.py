@@ -2,7 +2,8 @@
 
 Whether a few flips can move many sums at once is a matter of counting, on which learnt clauses take
 exponential time. So a conflict here teaches a linear constraint: each reason is divided until its
-literal weighs 1, and added so that the literal cancels. The rows of a network are dense, and are stored so.
+literal weighs 1, and added so that the literal cancels. The rows of a network are dense, and are
+stored so.
 
 A row a with degree d says Σ |a[v]|·literal ≥ d, where the literal is x[v] if a[v] > 0 and 1 − x[v]
 if a[v] < 0. Its slack is the weight of its literals that are not false, less d. A negative slack is
