@@ -1,6 +1,7 @@
 """Files of fitted scikit-learn estimators: skops by default, and pickles only on trust."""
 
 import io
+import json
 import re
 import warnings
 import zipfile
@@ -14,7 +15,7 @@ import numpy as np
 from qcformal.core.documents import PathLike, as_path, read_bytes
 from qcformal.core.errors import Error, InvalidType, InvalidValue, import_extra
 from qcformal.core.numbers import flag
-from qcformal.importers.sklearn import from_sklearn
+from qcformal.importers.sklearn import from_sklearn, members_of
 from qcformal.models import Model
 
 PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
@@ -23,15 +24,19 @@ ESTIMATOR_SUFFIXES = (".skops", *PICKLE_SUFFIXES)
 # What the supported estimators need beyond the types that skops trusts by itself. `predict`
 # follows the indices of a tree or a sparse matrix unchecked, so `_check_parts` checks them.
 _TRUSTED = {
+    "functools.partial",
     "numpy.dtype",
     "scipy.sparse._csr.csr_array",
     "scipy.sparse._csr.csr_matrix",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.model_selection._split.KFold",
     "sklearn.model_selection._split.StratifiedKFold",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
+    "sklearn.utils.validation.check_array",
 }
+_CHECK_ARRAY = "sklearn.utils.validation", "check_array"
 _SAVED_BY = re.compile(rb"_sklearn_version.{1,400}?(\d+\.\d+(?:\.\d+|\.dev\d+|rc\d+)*)", re.DOTALL)
 
 
@@ -106,9 +111,25 @@ def _from_skops(skops: Any, content: bytes) -> Any:
                 f"the file holds types that are not trusted: {', '.join(unknown)}. If you trust "
                 "them, load it with skops.io.load, and use qc.from_sklearn and qc.save"
             )
+        if "functools.partial" in asked:
+            _check_partials(content)
         estimator = skops.loads(content, trusted=asked)
     _check_parts(estimator, None)
     return estimator
+
+
+def _check_partials(content: bytes) -> None:
+    """Histogram boosting keeps a partial call of `check_array`. No other is trusted."""
+
+    def check(entry: dict[str, Any]) -> dict[str, Any]:
+        if entry.get("__loader__") == "PartialNode" or entry.get("__class__") == "partial":
+            function = entry.get("content", {}).get("func", {})
+            if (function.get("__module__"), function.get("__class__")) != _CHECK_ARRAY:
+                raise InvalidValue("the file holds types that are not trusted: functools.partial")
+        return entry
+
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        json.loads(archive.read("schema.json"), object_hook=check)
 
 
 def _check_parts(estimator: Any, n: int | None) -> None:
@@ -122,7 +143,7 @@ def _check_parts(estimator: Any, n: int | None) -> None:
         _check_tree(state["tree_"], n or 0)
     for _, step in state.get("steps", ()):
         _check_parts(step, None)
-    for member in state.get("estimators_", ()):
+    for member in members_of(estimator) if state else ():
         _check_parts(member, n)
 
 

@@ -4,7 +4,7 @@ The imported model is the fitted parameters in exact arithmetic.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import partial
 from importlib.metadata import version
@@ -16,16 +16,26 @@ from qcformal.core.errors import InvalidType, InvalidValue
 from qcformal.core.numbers import Number, exact_vector, simplest, to_float
 from qcformal.importers.boosters import from_booster
 from qcformal.importers.probes import Rounding, check_predictions
-from qcformal.importers.sklearn_fields import FORESTS, LINEAR, MLP, SCALERS, TREES, check_fields
+from qcformal.importers.sklearn_boosting import READERS
+from qcformal.importers.sklearn_fields import (
+    BOOSTED,
+    FORESTS,
+    LINEAR,
+    MLP,
+    REGRESSOR,
+    SCALERS,
+    TREES,
+    check_fields,
+)
 from qcformal.importers.sklearn_networks import from_mlp
-from qcformal.importers.sklearn_trees import in_raw_units, tree_nodes
+from qcformal.importers.sklearn_trees import categories_of, in_raw_units, own_encoder, tree_nodes
 from qcformal.models.base import dimension
-from qcformal.models.imported import Forest, Imported, LinearClassifier
+from qcformal.models.imported import Ensemble, Forest, Imported, LinearClassifier
 from qcformal.models.imported.base import predictions
 
 
 def from_sklearn(estimator: Any) -> Imported:
-    """The exact model of a fitted linear classifier, decision tree, forest or `MLPClassifier`.
+    """The exact model of a fitted linear classifier, tree, forest, boosted trees or network.
 
     A pipeline may have `StandardScaler` and `MinMaxScaler` in front; balls are then in raw units.
     The model keeps a copy of the estimator for `answer.replays`, so a later refit changes nothing.
@@ -73,13 +83,25 @@ def from_sklearn(estimator: Any) -> Imported:
         )
     elif _name(last) in MLP:
         model = from_mlp(last, scale=scale, offset=offset, feature_names=names)
+    elif _name(last) in BOOSTED or own_encoder(last) is not None:
+        parts = READERS.get(_name(last), _averaged)(last)
+        parts["trees"] = [in_raw_units(tree, scale, offset) for tree in parts["trees"]]
+        model = Ensemble(n, labels=last.classes_, rounding=2.0**-53, feature_names=names, **parts)
+        model = model.replace(takes_missing=takes_missing(snapshot, n))
     else:
-        members = last.estimators_ if _name(last) in FORESTS else [last]
-        trees = [in_raw_units(tree_nodes(member), scale, offset) for member in members]
+        trees = [in_raw_units(tree, scale, offset) for tree in _averaged(last)["trees"]]
         missing = takes_missing(snapshot, n)
         model = Forest(n, trees, last.classes_, feature_names=names, takes_missing=missing)
     check_predictions(model, partial(predictions, snapshot), _name(last), Rounding(origins=origins))
     return model.replayed_by(snapshot)
+
+
+def _averaged(estimator: Any) -> dict[str, Any]:
+    """A tree or a forest as the arguments of an `Ensemble`."""
+    categories = categories_of(estimator)
+    members = estimator.estimators_ if _name(estimator) in FORESTS else [estimator]
+    trees = [tree_nodes(member, categories=categories) for member in members]
+    return {"trees": trees, "weights": [Fraction(1, len(trees)) for _ in trees]}
 
 
 def _name(step: object) -> str:
@@ -101,7 +123,7 @@ def _steps(estimator: Any) -> Iterator[Any]:
 
 def _checked_steps(estimator: Any) -> list[Any]:
     *scalers, last = steps = list(_steps(estimator)) or [estimator]
-    known = (*LINEAR, *TREES, *FORESTS, *MLP)
+    known = (*LINEAR, *TREES, *FORESTS, *BOOSTED, *MLP)
     if _name(last) not in known:
         hint = "; pass its best_estimator_" if hasattr(last, "best_estimator_") else ""
         raise InvalidType(
@@ -129,8 +151,8 @@ def _checked_steps(estimator: Any) -> list[Any]:
                 f"{version('scikit-learn')} sets when it fits one"
             )
         check_fields(step)
-    for member in last.estimators_ if _name(last) in FORESTS else ():
-        if _name(member) not in TREES:
+    for member in members_of(last) if _parameters(last) == "estimators_" else ():
+        if _name(member) not in (REGRESSOR if _name(last).startswith("Gradient") else TREES):
             raise InvalidType(f"cannot import a {_name(last)} that holds a {_name(member)}")
         check_fields(member)
     targets = getattr(getattr(last, "_label_binarizer", None), "y_type_", "")
@@ -140,10 +162,18 @@ def _checked_steps(estimator: Any) -> list[Any]:
     return steps
 
 
+def members_of(estimator: Any) -> Iterable[Any]:
+    """The estimators inside an ensemble, which gradient boosting keeps in a matrix."""
+    members = vars(estimator).get("estimators_", ())
+    return members.flat if isinstance(members, np.ndarray) else members
+
+
 def _parameters(classifier: Any) -> str:
     name = _name(classifier)
     if name in MLP:
         return "coefs_"
+    if name.startswith("Hist"):
+        return "_predictors"
     return "coef_" if name in LINEAR else "tree_" if name in TREES else "estimators_"
 
 

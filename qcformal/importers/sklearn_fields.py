@@ -57,6 +57,26 @@ MLP = {
         warm_start _best_coefs _best_intercepts _coef_indptr _intercept_indptr _label_binarizer
         _no_improvement_count _optimizer _random_state"""
 }
+BOOSTED = {
+    "AdaBoostClassifier": """algorithm classes_ estimator estimator_ estimator_errors_
+        estimator_params estimator_weights_ estimators_ learning_rate n_classes_ n_estimators
+        random_state""",
+    "GradientBoostingClassifier": f"""{_GROWTH} alpha estimators_ init init_ learning_rate loss
+        max_features_ n_estimators n_estimators_ n_iter_no_change n_trees_per_iteration_
+        oob_improvement_ oob_score_ oob_scores_ subsample tol train_score_ validation_fraction
+        verbose warm_start _loss _rng""",
+    "HistGradientBoostingClassifier": """class_weight classes_ do_early_stopping_ early_stopping
+        interaction_cst l2_regularization learning_rate loss max_bins max_depth max_features
+        max_iter max_leaf_nodes min_samples_leaf monotonic_cst n_iter_no_change
+        n_trees_per_iteration_ random_state scoring tol train_score_ validation_fraction
+        validation_score_ verbose warm_start _baseline_prediction _bin_mapper
+        _feature_subsample_rng _is_categorical_remapped _label_encoder _loss _n_features
+        _predictors _random_seed _scorer _use_validation_data""",
+}
+_CATEGORICAL = """categorical_features is_categorical_ _categorical_counts _categorical_encoder
+    _preprocessor"""
+"""Known in the versions and classes that have the first of them as a setting."""
+REGRESSOR = {"DecisionTreeRegressor": _TREE}
 SCALERS = {
     "MinMaxScaler": """clip copy data_max_ data_min_ data_range_ feature_range min_
         n_samples_seen_ scale_""",
@@ -65,18 +85,22 @@ SCALERS = {
 _PIPELINE = {"Pipeline": "memory steps transform_input verbose"}
 _KNOWN = {
     name: {*fields.split(), *_EVERY.split()}
-    for name, fields in (LINEAR | TREES | FORESTS | MLP | SCALERS | _PIPELINE).items()
+    for name, fields in (
+        LINEAR | TREES | FORESTS | BOOSTED | REGRESSOR | MLP | SCALERS | _PIPELINE
+    ).items()
 }
 _NODE_FIELDS = """feature impurity left_child missing_go_to_left n_node_samples right_child
-    threshold weighted_n_node_samples"""
+    threshold weighted_n_node_samples left_cat_bitset split_kind"""
+_HIST_NODE_FIELDS = """bin_threshold bitset_idx count depth feature_idx gain is_categorical is_leaf
+    left missing_go_to_left num_threshold right value"""
 
 
 def check_fields(estimator: Any) -> None:
     """Refuse an estimator of a known class that has an unknown field or setting in use."""
     kind, state = type(estimator), vars(estimator)
     unknown = state.keys() - _KNOWN[kind.__name__]
-    if state.get("is_categorical_", True) is None:  # The setting has selected no feature.
-        unknown.discard("categorical_features")
+    if "categorical_features" in _settings(kind):
+        unknown -= {*_CATEGORICAL.split()}
     for name in sorted(unknown):
         if callable(getattr(kind, name, None)):
             raise InvalidValue(f"the {kind.__name__} replaces its own method {name!r}")
@@ -87,12 +111,20 @@ def check_fields(estimator: Any) -> None:
         )
     if "tree_" in state:
         nodes = state["tree_"].__getstate__()["nodes"]
-        for name in sorted({*nodes.dtype.names} - {*_NODE_FIELDS.split()}):
-            if np.any(nodes[name][nodes["left_child"] >= 0]):
-                raise InvalidValue(
-                    f"cannot import a {kind.__name__} whose splits use {name}: the importer "
-                    "knows only thresholds"
-                )
+        _check_nodes(nodes, nodes["left_child"] >= 0, _NODE_FIELDS, kind.__name__)
+
+
+def check_hist_nodes(nodes: Any) -> None:
+    """Refuse a tree of histogram boosting that has an unknown field in use."""
+    _check_nodes(nodes, nodes["is_leaf"] == 0, _HIST_NODE_FIELDS, "HistGradientBoostingClassifier")
+
+
+def _check_nodes(nodes: Any, splits: Any, known: str, owner: str) -> None:
+    for name in sorted({*nodes.dtype.names} - {*known.split()}):
+        if np.any(nodes[name][splits]):
+            raise InvalidValue(
+                f"cannot import a {owner} whose splits use {name}: the importer does not know it"
+            )
 
 
 def _in_use(kind: type, name: str, value: object) -> bool:

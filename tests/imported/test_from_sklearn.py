@@ -114,7 +114,7 @@ class Inverted(tree.DecisionTreeClassifier):
     [
         (svm.SVC(), CLASSES, "a SVC"),
         (tree.DecisionTreeRegressor(), CLASSES, "a DecisionTreeRegressor"),
-        (ensemble.GradientBoostingClassifier(n_estimators=1), CLASSES, "GradientBoosting"),
+        (ensemble.BaggingClassifier(n_estimators=1), CLASSES, "Bagging"),
         (Inverted(), CLASSES, "Inverted"),
         (GridSearchCV(ESTIMATORS[4], {}, cv=2), CLASSES, "best_estimator_"),
         (make_pipeline(preprocessing.Normalizer(), ESTIMATORS[4]), CLASSES, "with a Normalizer"),

@@ -92,11 +92,9 @@ def test_a_note_of_the_owner_and_an_empty_field_change_nothing():
     reason="scikit-learn 1.10 added categorical splits",
 )
 @pytest.mark.parametrize("name", [*TREES, *FORESTS])
-def test_categorical_splits_are_refused(name):
+def test_categorical_splits_without_their_categories_are_refused(name):
     rows, labels = np.arange(4)[:, None], [0, 1, 0, 1]
     estimator = INSTALLED[name](categorical_features=[0], random_state=0).fit(rows, labels)
-    with pytest.raises(qc.InvalidValue, match="categorical_features"):
-        qc.from_sklearn(estimator)
     disguised = INSTALLED[name](categorical_features=np.array([False])).fit(rows, labels)
     qc.from_sklearn(disguised)
     parameters = "tree_" if name in TREES else "estimators_"
