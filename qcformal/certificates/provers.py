@@ -3,24 +3,40 @@
 A prover gets the query as the checker reads it. It gives the fields of its rule, or `Declined`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from qcformal.certificates.certificate import NoCertificate
 from qcformal.certificates.splitting import prove_cases
 from qcformal.certificates.statements import ball_type
-from qcformal.checker import models, problems, reading
+from qcformal.checker import problems, reading
 from qcformal.checker.queries import is_small
+from qcformal.checker.splits import Query
+from qcformal.checker.systems import Unsupported
 from qcformal.core.errors import InternalError
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import Declined
+from qcformal.engine.procedures import procedure_for
 from qcformal.engine.registry import Entry, Need, Registry
 from qcformal.geometry.boxes import L0
-from qcformal.models import LTF, Conjunction, Constant, Halfspace, LinearClassifier, Model
-from qcformal.models.combinations import Relabelled
+from qcformal.models import (
+    LTF,
+    Conjunction,
+    Constant,
+    Ensemble,
+    Forest,
+    Halfspace,
+    LinearClassifier,
+    Model,
+    Network,
+)
+from qcformal.models.combinations import Combination, Relabelled
+from qcformal.points import Point
 from qcformal.runtime.deadline import Deadline
 
-_LARGE_FORESTS = 1000  # Nodes times labels. Beyond it, a small ball is far quicker than DRUP.
+Recorder: TypeAlias = Callable[[], Any]
+"""Searches again, and gives `Procedure.record`."""
 
 
 @dataclass(frozen=True)
@@ -30,28 +46,33 @@ class Prover(Entry):
     rule: str = ""
 
 
-def by_multipliers(problem: problems.Problem, deadline: Deadline) -> dict[str, Any]:
+def by_multipliers(
+    problem: problems.Problem, deadline: Deadline, record: Recorder
+) -> dict[str, Any]:
     """A tree of splits for each pair of labels."""
     return {"cases": prove_cases(problem, deadline)}
 
 
-def by_enumeration(problem: problems.Problem, deadline: Deadline) -> dict[str, Any]:
+def by_enumeration(
+    problem: problems.Problem, deadline: Deadline, record: Recorder
+) -> dict[str, Any]:
     """Nothing, since the checker tries every point itself."""
     if not is_small(problem):
         raise Declined
     return {}
 
 
-def by_enumeration_of_forests(problem: problems.Problem, deadline: Deadline) -> dict[str, Any]:
-    """The same, only where large forests would make many clauses."""
-    forests = [m for m in (problem.hypothesis, problem.target) if isinstance(m, models.Forest)]
-    size = sum(sum(map(len, m.trees)) * len(m.labels) for m in forests if len(m.trees) > 1)
-    if size <= _LARGE_FORESTS:
-        raise Declined
-    return by_enumeration(problem, deadline)
+def by_splits(problem: problems.Problem, deadline: Deadline, record: Recorder) -> dict[str, Any]:
+    """Trees of splits on features and units, from the search's own where it records them."""
+    from qcformal.certificates.refutation import Refutation
+
+    try:
+        return Refutation(Query(problem), deadline).prove(record)
+    except Unsupported as error:
+        raise NoCertificate(f"'agree' has no certificate here: {error}") from None
 
 
-def by_drup(problem: problems.Problem, deadline: Deadline) -> dict[str, Any]:
+def by_drup(problem: problems.Problem, deadline: Deadline, record: Recorder) -> dict[str, Any]:
     """A refutation of the checker's own clauses."""
     from qcformal.solvers.drup import refutation
 
@@ -67,39 +88,51 @@ def _is_linear(model: Model) -> bool:
     return type(model) in (LTF, Halfspace, Conjunction, LinearClassifier, Constant)
 
 
+def _is_large(model: Model) -> bool:
+    """Whether the model has trees or layers, whose sums make many clauses."""
+    if type(model) in (Relabelled, Combination):
+        return any(map(_is_large, model._members))
+    return type(model) in (Forest, Ensemble, Network)
+
+
 _LISTED = Need(lambda p: p.ball._lists)
 _LINEAR = Need(lambda p: _is_linear(p.hypothesis) and _is_linear(p.target))
 _CONVEX = Need(lambda p: ball_type(p.ball) not in (None, L0))
+_BALL = Need(lambda p: ball_type(p.ball) is not None)
+_LARGE = Need(lambda p: _is_large(p.hypothesis) or _is_large(p.target))
 _CENTRE = Need(lambda p: ball_type(p.ball) is not None and p.ball.size == 0)
 _CUBE = Need(lambda p: p.ball.on_cube)
 _NONLINEAR = Need(lambda p: not (p.hypothesis._linear and p.target._linear))
+_LINEAR_TERMS = Need(lambda p: all(m._linear or _is_large(m) for m in p[:2]))
 
 PROVERS = Registry(
     Prover(f"{__name__}:by_enumeration", 1, needs=(_LISTED,), rule="enumeration"),
     Prover(f"{__name__}:by_multipliers", 2, needs=(_LINEAR, _CONVEX), rule="multipliers"),
-    Prover(f"{__name__}:by_enumeration_of_forests", 3, needs=(_CUBE,), rule="enumeration"),
+    Prover(f"{__name__}:by_splits", 2.5, needs=(_LARGE, _BALL, _LINEAR_TERMS), rule="splits"),
     Prover(f"{__name__}:by_enumeration", 3, needs=(_CUBE, _NONLINEAR), rule="enumeration"),
     Prover(f"{__name__}:by_drup", 4, needs=(_CUBE,), rule="drup"),
     Prover(f"{__name__}:by_enumeration", 5, needs=(_CENTRE,), rule="enumeration"),
+    Prover(f"{__name__}:by_splits", 6, needs=(_BALL, _LINEAR_TERMS), rule="splits"),
 )
 
 
-def prove_agreement(problem: Problem, stated: dict[str, Any], deadline: Deadline) -> dict[str, Any]:
+def prove_agreement(
+    problem: Problem, centre: Point, stated: dict[str, Any], deadline: Deadline
+) -> dict[str, Any]:
     """The proof of the cheapest prover that accepts the problem, which `stated` describes."""
+
+    def record() -> Any:
+        return procedure_for(problem, "auto").record(centre, deadline)
+
     read = problems.Problem(stated)
     for prover in PROVERS.accepting(problem):
         assert isinstance(prover, Prover)
         try:
-            return {"method": prover.rule, **prover.make(read, deadline)}
+            return {"method": prover.rule, **prover.make(read, deadline, record)}
         except Declined:
             continue
-    if _LINEAR.holds(problem):
-        what = f"within {problem.ball}"
-    else:
-        imported = problem.hypothesis.imported or problem.target.imported
-        what = f"for {'an imported model' if imported else 'a formula'}"
+    what = "for terms that are not linear" if _BALL.holds(problem) else f"within {problem.ball}"
     raise NoCertificate(
-        f"'agree' has no certificate {what} on real features, only for two linear models in a "
-        "norm's ball or a box, and for a set that lists its points; to ask a solver of your own, "
-        "export the query as SMT-LIB"
+        f"'agree' has no certificate {what} on real features; to ask a solver of your own, export "
+        "the query as SMT-LIB"
     )

@@ -27,7 +27,7 @@ def prove_cases(problem: Problem, deadline: Deadline) -> list[list[Any]]:
     """A tree in preorder for each case, as JSON values."""
     trees, nodes, root = [], 0, root_box(problem)
     for rows in cases(problem):
-        search, pending = _Case(problem, rows, deadline), [root]
+        search, pending = LinearCase(problem, rows, deadline), [root]
         tree: list[Any] = []
         while pending:
             if (nodes := nodes + 1) > MAX_NODES:
@@ -45,7 +45,7 @@ def prove_cases(problem: Problem, deadline: Deadline) -> list[list[Any]]:
     return trees
 
 
-class _Case:
+class LinearCase:
     """The rows of one pair of labels."""
 
     def __init__(self, problem: Problem, rows: list[Row], deadline: Deadline) -> None:

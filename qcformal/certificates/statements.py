@@ -21,10 +21,12 @@ from qcformal.models import (
     Conjunction,
     Constant,
     DecisionList,
+    Ensemble,
     Forest,
     Halfspace,
     LinearClassifier,
     Model,
+    Network,
     Parity,
     TruthTable,
 )
@@ -37,7 +39,7 @@ from qcformal.terms.writing import to_list
 MAX_ENTRIES = 2_000_000
 """Of a set's listed points, in all."""
 
-_SCORED = (LTF, Halfspace, LinearClassifier, Forest)
+_SCORED = (LTF, Halfspace, LinearClassifier, Forest, Ensemble, Network)
 _KNOWN = (*_SCORED, Conjunction, Parity, DecisionList, TruthTable, Expression, Constant)
 
 
@@ -46,16 +48,19 @@ def state_problem(problem: Problem, centre: Point) -> dict[str, Any]:
     if problem.has_precision:
         raise InvalidType("the checker knows no precision")
     x = coordinates(centre, problem.n)
-    if problem.may_go_missing or any(value != value for value in x):
-        raise InvalidType("the checker knows no set in which a value may appear or go missing")
     return {
         "hypothesis": _state_model(problem.hypothesis),
         "target": _state_model(problem.target, scored=bool(problem.margin)),
-        "x": list(map(to_json, x)),
+        "x": state_point(x),
         "ball": _state_set(problem.ball, x),
         "domain": None if problem.limits is None else _state_domain(problem.limits),
         "margin": to_json(problem.margin),
     }
+
+
+def state_point(z: Sequence[Number]) -> list[Any]:
+    """A point, with `None` for each missing value."""
+    return [to_json(value) if value == value else None for value in z]
 
 
 def ball_type(ball: Perturbation) -> type | None:
@@ -97,6 +102,7 @@ def _state_domain(limits: Limits) -> dict[str, Any]:
     lists = {
         "integer": list(limits.integer),
         "frozen": list(limits.frozen),
+        "missing": list(limits.missing),
         "one_hot": [list(group) for group in limits.one_hot],
     }
     return stated | {name: entries for name, entries in lists.items() if entries}
@@ -117,7 +123,7 @@ def _state_model(model: Model, *, scored: bool = False) -> dict[str, Any]:
     """With `scored`, the checker's margin for the statement must be the model's own."""
     refuse_black_box(model)
     if is_known(model):
-        return (model.for_numbers if type(model) is Forest else model).to_dict()
+        return model.to_dict()
     if type(model) is Relabelled:
         inner = _state_model(model._members[0], scored=scored)
         return {"kind": model.kind, "model": inner, "targets": saved_labels(model.targets)}

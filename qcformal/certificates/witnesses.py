@@ -13,7 +13,7 @@ from qcformal.certificates.statements import is_known
 from qcformal.checker import reading
 from qcformal.checker.families import hold
 from qcformal.checker.games import check_ceilings
-from qcformal.checker.models import BOOLEAN
+from qcformal.checker.kinds import BOOLEAN
 from qcformal.checker.upper_bounds import check_upper
 from qcformal.classes import ConceptClass
 from qcformal.classes.packed import unpack

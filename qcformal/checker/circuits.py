@@ -7,18 +7,21 @@ has one definition.
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 from operator import and_, xor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from .reading import Number, cleared, spend, tick, total, within_limit
+from .reading import MAX_BITS, Number, cleared, spend, tick, total, within_limit
 
 TRUE, FALSE = 1, -1
 MAX_LITERALS = 10_000_000
 MAX_READ = 24
 _MAX_DIAGRAM = 50_000
 _MAX_TABLE_BITS = 1 << 31
+
+Term: TypeAlias = dict[int, Number]
+"""Σ weight·[literal], with its constant under `TRUE`."""
 
 
 class Row(NamedTuple):
@@ -46,8 +49,8 @@ def variable_tables(n: int) -> list[int]:
 class Circuit:
     """Clauses that define gates. They never constrain the inputs: only `demand` does."""
 
-    def __init__(self, inputs: Sequence[int]) -> None:
-        self.inputs = inputs
+    def __init__(self, inputs: Sequence[int], missing: Collection[int] = ()) -> None:
+        self.inputs, self.missing = inputs, missing
         self.variables = len(inputs) + 1
         self.clauses = [[TRUE]]
         self._gates: dict[tuple[Any, ...], int] = {}
@@ -61,6 +64,15 @@ class Circuit:
     def coordinate(self, i: int) -> dict[int, Number]:
         """Coordinate i as a weighted sum of literals."""
         return {self.inputs[i]: 1}
+
+    def bit(self, i: int) -> int:
+        """A literal for: coordinate i is 1."""
+        return self.inputs[i]
+
+    def relu(self, term: Term) -> Term:
+        """max(term, 0)."""
+        on = self.vote(list(term.items()), 0, False)
+        return gathered(self, ((self.all_of([on, at]), w) for at, w in term.items()))
 
     def demand(self, *clause: int) -> None:
         """Add a clause."""
@@ -200,8 +212,8 @@ class Circuit:
 class Point(Circuit):
     """A circuit whose inputs are known, so that every literal is `TRUE` or `FALSE`."""
 
-    def __init__(self, z: Sequence[Number]) -> None:
-        super().__init__([TRUE if value == 1 else FALSE for value in z])
+    def __init__(self, z: Sequence[Number], missing: Collection[int] = ()) -> None:
+        super().__init__([TRUE if value == 1 else FALSE for value in z], missing)
         self._z = z
 
     def compare(self, row: Row) -> int:
@@ -209,3 +221,15 @@ class Point(Circuit):
 
     def coordinate(self, i: int) -> dict[int, Number]:
         return {TRUE: self._z[i]}
+
+
+def gathered(circuit: Circuit, parts: Iterable[tuple[int, Number]], constant: Number = 0) -> Term:
+    """The sum of the parts, as a term."""
+    term: Term = {TRUE: constant}
+    for at, weight in parts:
+        if at != FALSE:
+            term[at] = weight = term.get(at, 0) + weight
+        bits = weight.numerator.bit_length() + weight.denominator.bit_length()
+        within_limit(bits <= MAX_BITS, "a term's numbers are huge")
+        circuit.grow(1 + bits // 100)
+    return {at: weight for at, weight in term.items() if weight}

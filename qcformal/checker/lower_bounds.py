@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from .circuits import TRUE, Point
-from .models import BOOLEAN, Halfspace, Model, read_model
+from .kinds import BOOLEAN, read_model
+from .models import Halfspace, Model
 from .problems import Problem
 from .queries import check_verdict
 from .reading import index, indices, listed, record, require, tag, tick

@@ -5,18 +5,16 @@ margin τ > 0 the literal says more: the label's score also leads every other by
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from .circuits import FALSE, TRUE, Circuit, Point, Row
+from .circuits import FALSE, TRUE, Circuit, Point, Row, Term
 from .expressions import Reader
 from .reading import (
     Invalid,
     Number,
     afford,
-    cleared,
     flag,
     index,
     indices,
@@ -25,18 +23,28 @@ from .reading import (
     numbers,
     record,
     require,
-    tag,
     tick,
     total,
     within_limit,
 )
+from .systems import System
 from .terms import evaluate, leads
 
 Label: TypeAlias = str | int | float
+Lead: TypeAlias = tuple[Term, bool]
+"""A term is at least 0, or above 0 if strict."""
 MAX_LABELS = 1000
 
 
-def _labels(data: Any, length: int | None = None) -> tuple[Label, ...]:
+class Lowered(NamedTuple):
+    """A model in a system. Its k-th region is where `leads(k)` hold, and some one of `ways(k)`."""
+
+    labels: Sequence[Label]
+    leads: Callable[[int], Iterable[Lead]]
+    ways: Callable[[int], Iterable[Iterable[Lead]]] = lambda k: [[]]
+
+
+def read_labels(data: Any, length: int | None = None) -> tuple[Label, ...]:
     for y in listed(data, "labels", length):
         decimal = isinstance(y, float) and math.isfinite(y) and not y.is_integer()
         require(decimal or isinstance(y, str | int), "a label must be text or a plain number")
@@ -50,6 +58,7 @@ class Model:
     labels: tuple[Label, ...] = (0, 1)
     scored = False
     """Whether `regions` takes a margin."""
+    takes_missing = False
 
     def __init__(self, data: dict[str, Any], n: int, on_cube: bool) -> None:
         self.data, self.n, self.on_cube = record(data, "a model", *self.fields), n, on_cube
@@ -68,13 +77,18 @@ class Model:
         """A literal for each label."""
         return [-(one := self.one(circuit)), one]
 
+    def lowered(self, system: System, margin: Number) -> Lowered:
+        """The regions, as conditions on a system's variables."""
+        literals = self.regions(system, margin)
+        return Lowered(self.labels, lambda k: [({-literals[k]: -1}, False)])
+
     def linear(self) -> tuple["Linear", Sequence[Label]]:
         """The linear model that this one is, and the label of each of its regions."""
         raise Invalid("a proof by multipliers needs two linear models")
 
     def read_labels(self) -> None:
         """Read the model's own labels. Numbers that are equal are the same label."""
-        self.labels = _labels(self.data["labels"])
+        self.labels = read_labels(self.data["labels"])
         require(0 < len(set(self.labels)) == len(self.labels), "labels are missing, or repeat")
         within_limit(len(self.labels) <= MAX_LABELS, f"a model has over {MAX_LABELS} labels")
         if "feature_names" in self.data:
@@ -93,6 +107,13 @@ class Linear(Model):
         each = range(len(self.labels))
         return [circuit.all_of(map(circuit.compare, self.rows(k, margin))) for k in each]
 
+    def lowered(self, system: System, margin: Number) -> Lowered:
+        def leads(k: int) -> Iterator[Lead]:
+            for terms, constant, strict in self.rows(k, margin):
+                yield {TRUE: constant} | {i + 2: w for i, w in terms.items()}, strict
+
+        return Lowered(self.labels, leads)
+
     def linear(self) -> tuple["Linear", Sequence[Label]]:
         return self, self.labels
 
@@ -101,9 +122,10 @@ class Constant(Linear):
     """One label everywhere. If that is 0 or 1, the other of the two has an empty region."""
 
     fields = "kind n label", ""
+    takes_missing = True
 
     def read(self, data: dict[str, Any]) -> None:
-        [self.label] = _labels([data["label"]])
+        [self.label] = read_labels([data["label"]])
         self.labels = (0, 1) if self.label in (0, 1) else (self.label,)
 
     def rows(self, k: int, margin: Number) -> Iterator[Row]:
@@ -237,78 +259,7 @@ class Expression(Model):
         return Reader(circuit, self.on_cube).literal(self.data["expression"])
 
 
-class Forest(Model):
-    """A label scores its mean probability over the trees. The first best wins.
-
-    A tree lists its nodes in preorder. A split leads to the next node where z[feature] ≤ threshold
-    (< if strict), and else to the node at `right`. A leaf lists a probability for each label.
-    """
-
-    fields = "kind n labels trees", "feature_names"
-    scored = True
-
-    def read(self, data: dict[str, Any]) -> None:
-        self.read_labels()
-        self.trees = [self._read_tree(tree) for tree in listed(data["trees"], "trees")]
-        require(self.trees, "a forest needs a tree")
-
-    def _read_tree(self, nodes: Any) -> list[Any]:
-        tree: list[Any] = []
-        expected = [0]
-        for at, node in enumerate(listed(nodes, "a tree")):
-            require(expected and expected.pop() == at, "a tree's nodes are not in preorder")
-            if isinstance(node, list):
-                tree.append(leaf := numbers(node, "a leaf", len(self.labels)))
-                require(all(0 <= p <= 1 for p in leaf), "a probability is not in [0, 1]")
-                continue
-            record(node, "a split", "feature threshold right", "strict")
-            feature = index(node["feature"], "feature", self.n)
-            strict = flag(node.get("strict", False), "strict")
-            test = Row({feature: -1}, number(node["threshold"], "threshold"), strict)
-            tree.append((test, index(node["right"], "right", len(nodes))))
-            expected += [node["right"], at + 1]
-        require(not expected, "a tree lacks a node")
-        return tree
-
-    def _leaves(self, circuit: Circuit, tree: list[Any]) -> Iterator[tuple[int, list[Number]]]:
-        """The leaves that may be reached, each with a literal for reaching it. One holds."""
-        pending = [(0, TRUE)]
-        while pending:
-            at, path = pending.pop()
-            if path != FALSE and isinstance(tree[at], list):
-                yield path, tree[at]
-            elif path != FALSE:
-                test = circuit.compare(tree[at][0])
-                pending.append((tree[at][1], circuit.all_of([path, -test])))
-                pending.append((at + 1, circuit.all_of([path, test])))
-
-    def regions(self, circuit: Circuit, margin: Number) -> list[int]:
-        trees = [list(self._leaves(circuit, tree)) for tree in self.trees]
-        bound, each = margin * len(trees), range(len(self.labels))
-
-        def beats(k: int, j: int) -> int:
-            strict = j < k and not margin
-            if len(trees) == 1:
-                gaps = ((path, p[k] - p[j] - bound) for path, p in trees[0])
-                return circuit.any_of(at for at, gap in gaps if (gap > 0 if strict else gap >= 0))
-            # Each tree adds its least gap, and the binary digits of what its leaf has beyond that.
-            terms: list[tuple[int, Number]] = []
-            for leaves in trees:
-                units, scale = cleared([p[k] - p[j] for _, p in leaves])
-                least = min(units)
-                beyond = [(path, u - least) for (path, _), u in zip(leaves, units, strict=True)]
-                terms.append((TRUE, Fraction(least, scale)))
-                width = (max(units) - least).bit_length()
-                afford(len(trees) * width, scale)
-                for place in range(width):
-                    digit = circuit.any_of(path for path, u in beyond if u >> place & 1)
-                    terms.append((digit, Fraction(1 << place, scale)))
-            return circuit.vote(terms, -bound, strict)
-
-        return [circuit.all_of(beats(k, j) for j in each if j != k) for k in each]
-
-
-class Network(Model):
+class Gates(Model):
     """Threshold units. The last unit gives the label, 0 or 1.
 
     A unit holds where bias + Σ weight·z[i] over its `coordinates` [i, weight], or else
@@ -361,74 +312,3 @@ class Terms(Model):
             )
             for k, ours in enumerate(roots)
         ]
-
-
-class Combination(Model):
-    """The AND, OR or XOR of models with the same two labels. The greater label counts as true."""
-
-    fields = "kind operator models", ""
-
-    def read(self, data: dict[str, Any]) -> None:
-        self.operator = tag(data, "a combination", "operator", ("and", "or", "xor"))
-        each = listed(data["models"], "models")
-        self.members = [read_model(member, self.n, self.on_cube) for member in each]
-        pairs = {frozenset(member.labels) for member in self.members}
-        require(len(pairs) == 1 and len(pair := pairs.pop()) == 2, "the labels are not one pair")
-        require(len({isinstance(y, str) for y in pair}) == 1, "the two labels have no order")
-        self.labels = tuple(sorted(pair))
-        names = [member.names for member in self.members if member.names]
-        require(all(other == names[0] for other in names), "the models name different features")
-        self.names = names[0] if names else None
-
-    def one(self, circuit: Circuit) -> int:
-        parts = [m.regions(circuit, 0)[m.labels.index(self.labels[1])] for m in self.members]
-        if self.operator == "xor":
-            return reduce(circuit.xor, parts)
-        return (circuit.all_of if self.operator == "and" else circuit.any_of)(parts)
-
-
-class Relabelled(Model):
-    """A model whose k-th label is replaced by `targets[k]`. Its margin stays the model's own."""
-
-    fields = "kind model targets", ""
-
-    def read(self, data: dict[str, Any]) -> None:
-        self.inner = inner = read_model(data["model"], self.n, self.on_cube)
-        targets = _labels(data["targets"], len(inner.labels))
-        self.new = dict(zip(inner.labels, targets, strict=True))
-        self.labels = (0, 1) if set(targets) == {0, 1} else tuple(dict.fromkeys(targets))
-        self.names, self.scored = inner.names, inner.scored
-
-    def regions(self, circuit: Circuit, margin: Number) -> list[int]:
-        old = list(zip(self.new.values(), self.inner.regions(circuit, margin), strict=True))
-        return [circuit.any_of(at for new, at in old if new == y) for y in self.labels]
-
-    def linear(self) -> tuple[Linear, Sequence[Label]]:
-        model, labels = self.inner.linear()
-        return model, [self.new[y] for y in labels]
-
-
-KINDS: dict[str, Callable[[dict[str, Any], int, bool], Model]] = {
-    "conjunction": Conjunction,
-    "ltf": Halfspace,
-    "parity": Parity,
-    "decision_list": DecisionList,
-    "truth_table": TruthTable,
-    "halfspace": Halfspace,
-    "formula": Expression,
-    "linear_classifier": LinearClassifier,
-    "forest": Forest,
-    "network": Network,
-    "constant": Constant,
-    "terms": Terms,
-    "combination": Combination,
-    "relabelled": Relabelled,
-}
-BOOLEAN = ("conjunction", "ltf", "parity", "decision_list", "truth_table")
-
-
-def read_model(data: Any, n: int, on_cube: bool) -> Model:
-    """The model that a JSON object describes."""
-    kind = tag(data, "a model", "kind", KINDS)
-    require(on_cube or kind not in BOOLEAN, f"a model of kind {kind} needs a Hamming ball")
-    return KINDS[kind](data, n, on_cube)

@@ -4,21 +4,30 @@ That is a point z of the perturbation set around x and of the domain, at which t
 leads by the margin, and the hypothesis gives another label.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from .circuits import FALSE, TRUE, Circuit, Row
-from .models import read_model
+from .kinds import read_model
 from .reading import Number, indices, listed, number, numbers, record, require
 from .sets import read_set
 
 
+def read_point(data: Any, name: str, n: int | None = None) -> tuple[list[Number], set[int]]:
+    """A point, with 0 for each missing value, and where those are."""
+    missing = {i for i, value in enumerate(listed(data, name, n)) if value is None}
+    return numbers([0 if value is None else value for value in data], name), missing
+
+
 class Problem:
-    """The domain, the cube and a box are held as bounds, whole coordinates, and groups."""
+    """The domain, the cube and a box are held as bounds, whole coordinates, and groups.
+
+    A missing value stays so, but under l0 the `switching` features may gain or lose theirs.
+    """
 
     def __init__(self, data: Any) -> None:
         record(data, "the problem", "hypothesis target x ball domain margin")
-        self.x = numbers(data["x"], "x")
+        self.x, self.missing = read_point(data["x"], "x")
         self.n = n = len(self.x)
         require(n, "x has no coordinates")
         self.ball = ball = read_set(data["ball"], self.x)
@@ -31,11 +40,18 @@ class Problem:
         require(self.margin >= 0, "the margin is negative")
         require(not self.margin or self.target.scored, "this target has no margin")
         self._read_domain({} if data["domain"] is None else data["domain"])
-        require(self.allows(self.x), "x lies outside the domain, or is not a point of the cube")
+        if self.missing or self.switching:
+            require(self.metric and not self.on_cube, "this set takes no missing value")
+            taken = self.hypothesis.takes_missing and self.target.takes_missing
+            require(taken, "a model takes no missing value")
+        require(
+            self.allows(self.x, self.missing),
+            "x lies outside the domain, or is not a point of the cube",
+        )
 
     def _read_domain(self, data: Any) -> None:
         n = self.n
-        record(data, "the domain", "", "lower upper integer frozen one_hot")
+        record(data, "the domain", "", "lower upper integer frozen one_hot missing")
         self.lower, self.upper = (
             [None if end is None else number(end, side) for end in listed(ends, side, n)]
             for side in ("lower", "upper")
@@ -49,7 +65,13 @@ class Problem:
         self.whole = {*indices(data.get("integer", []), "integer", n), *binary}
         for i in binary:
             self._narrow(i, 0, 1)
-        for i in indices(data.get("frozen", []), "frozen", n):
+        frozen = indices(data.get("frozen", []), "frozen", n)
+        lacking = self.missing.union(indices(data.get("missing", []), "missing", n))
+        require(lacking.isdisjoint(hot), "a one-hot feature is missing")
+        self.switching = lacking.difference(frozen) if self.metric == "l0" and self.size else set()
+        for i in self.missing - self.switching:
+            self.lower[i] = self.upper[i] = 0
+        for i in frozen:
             self._narrow(i, self.x[i], self.x[i])
         for i, (least, most) in enumerate(self.ball.bounds):
             self._narrow(i, least, most)
@@ -59,11 +81,16 @@ class Problem:
         self.lower[i] = least if low is None else max(low, least)
         self.upper[i] = most if high is None else min(high, most)
 
-    def allows(self, z: Sequence[Number]) -> bool:
+    def allows(self, z: Sequence[Number], missing: Collection[int] = ()) -> bool:
         """Whether a point keeps to those bounds, whole coordinates and groups."""
+        ends = (
+            row
+            for i, row in enumerate(zip(self.lower, z, self.upper, strict=True))
+            if i not in missing
+        )
         return (
-            all(low is None or low <= v for low, v in zip(self.lower, z, strict=True))
-            and all(high is None or v <= high for high, v in zip(self.upper, z, strict=True))
+            self.missing.symmetric_difference(missing) <= self.switching
+            and all((a is None or a <= v) and (b is None or v <= b) for a, v, b in ends)
             and all(z[i].denominator == 1 for i in self.whole)
             and all(sum(z[i] for i in group) == 1 for group in self.groups)
         )

@@ -7,9 +7,10 @@ from typing import Any
 from .branching import check_trees
 from .circuits import TRUE, Point
 from .drup import check_drup
-from .problems import Problem
-from .reading import Number, numbers, record, require, shown, tag, within_limit
+from .problems import Problem, read_point
+from .reading import Number, record, require, shown, tag, within_limit
 from .sets import WIDTH, Listed, hamming_ball
+from .splits import check_splits
 
 MAX_POINTS = 10_000
 
@@ -34,6 +35,11 @@ def _multipliers(problem: Problem, proof: Any) -> str:
     return f"exact multipliers, at {leaves:,} leaves"
 
 
+def _splits(problem: Problem, proof: Any) -> str:
+    leaves = check_splits(problem, record(proof, "the proof", "method steps cases"))
+    return f"splits, with exact multipliers at {leaves:,} leaves"
+
+
 def _drup(problem: Problem, proof: Any) -> str:
     lines, circuit = record(proof, "the proof", "method lines")["lines"], problem.encode()
     steps = check_drup(circuit.clauses, circuit.variables, lines)
@@ -50,17 +56,23 @@ def _enumeration(problem: Problem, proof: Any) -> str:
         points = [problem.x]
     else:
         points = filter(problem.ball.contains, hamming_ball(problem.x, _most_flips(problem)))
-    for z in filter(problem.allows, points):
-        require(problem.differ(Point(z)) != TRUE, "the models differ at a point of the ball")
+    for z in (z for z in points if problem.allows(z, problem.missing)):
+        differ = problem.differ(Point(z, problem.missing))
+        require(differ != TRUE, "the models differ at a point of the ball")
     return "both models evaluated at every such point"
 
 
 def _point(problem: Problem, proof: Any) -> str:
-    z = numbers(record(proof, "the proof", "method point")["point"], "the point", problem.n)
-    require(problem.ball.contains(z), "the point lies outside the ball")
-    require(problem.allows(z), "the point lies outside the domain, or off the cube")
+    point = record(proof, "the proof", "method point")["point"]
+    z, missing = read_point(point, "the point", problem.n)
+    switched = missing ^ problem.missing  # Each counts as one change.
+    moved = [problem.x[i] + 1 if i in switched else value for i, value in enumerate(z)]
+    require(problem.ball.contains(moved), "the point lies outside the ball")
+    require(problem.allows(z, missing), "the point lies outside the domain, or off the cube")
     unless = ", or the target does not clear the margin" if problem.margin else ""
-    require(problem.differ(at := Point(z)) == TRUE, f"the models agree at the point{unless}")
+    require(
+        problem.differ(at := Point(z, missing)) == TRUE, f"the models agree at the point{unless}"
+    )
     h, c = (m.labels[m.regions(at, 0).index(TRUE)] for m in (problem.hypothesis, problem.target))
     labels = f"the hypothesis gives {shown(h)} and the target {shown(c)}"
     return f"at z = {shown(proof['point'], WIDTH)}, {labels}"
@@ -68,6 +80,7 @@ def _point(problem: Problem, proof: Any) -> str:
 
 RULES: dict[str, Callable[[Problem, Any], str]] = {
     "multipliers": _multipliers,
+    "splits": _splits,
     "drup": _drup,
     "enumeration": _enumeration,
 }
@@ -90,6 +103,10 @@ def check_query(document: dict[str, Any]) -> list[str]:
     conditions = [problem.ball.words]
     if domain := data["domain"] or {}:
         conditions.append("lies in the domain below")
+    if problem.missing - problem.switching:
+        conditions.append("keeps the missing values (null) of x that may not change")
+    if problem.switching:
+        conditions.append(f"may gain or lose a value at {shown(sorted(problem.switching), WIDTH)}")
     if problem.margin:
         margin = shown(data["margin"], WIDTH).replace('"', "")
         conditions.append(f"puts the target's score at least {margin} away from a tie")

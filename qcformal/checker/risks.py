@@ -129,7 +129,8 @@ class _ListedCentres:
         if verdict is None:
             return None
         if self.document["loss"] == "constant":
-            y = problem.target.labels[problem.target.regions(Point(problem.x), 0).index(TRUE)]
+            centre = Point(problem.x, problem.missing)
+            y = problem.target.labels[problem.target.regions(centre, 0).index(TRUE)]
             constant = {"kind": "constant", "n": problem.n, "label": y}
             problem = _query(self.document, x, ball, target=constant)
         record(verdict, "a centre's verdict", "verdict proof")

@@ -5,14 +5,12 @@ term is Σ weight·[literal], held as {literal: weight}, with its constant under
 every term has that form, and at a known point only the constant is left.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
-from typing import Any, TypeAlias
+from typing import Any
 
-from .circuits import FALSE, TRUE, Circuit
-from .reading import MAX_BITS, Invalid, Number, indices, listed, numbers, require, within_limit
-
-Term: TypeAlias = dict[int, Number]
+from .circuits import FALSE, Circuit, Term, gathered
+from .reading import Invalid, Number, indices, listed, numbers, require
 
 # For each operator: what its children are, and how many, if that is fixed.
 _SHAPES: dict[str, tuple[str, int | None]] = {
@@ -53,12 +51,12 @@ def _apply(
     pairs = list(zip(below, weights, strict=False))
     match name:
         case "bit":
-            return circuit.inputs[int(below[0])]
+            return circuit.bit(below[0])
         case "coordinate":
             return circuit.coordinate(below[0])
         case "atom":
             scaled = ((at, v * w) for i, w in pairs for at, v in circuit.coordinate(i).items())
-            return leads(circuit, _gathered(circuit, scaled, weights[-1]), {}, 0, strict)
+            return leads(circuit, gathered(circuit, scaled, weights[-1]), {}, 0, strict)
         case "vote":
             return circuit.vote(pairs, weights[-1], strict)
         case "term":
@@ -71,7 +69,7 @@ def _apply(
             return reduce(circuit.xor, below, FALSE)
         case "sum":
             scaled = ((at, w * factor) for term, factor in pairs for at, w in term.items())
-            return _gathered(circuit, scaled, weights[-1])
+            return gathered(circuit, scaled, weights[-1])
         case "where":
             return _where(circuit, *below)
     if not below:
@@ -85,25 +83,14 @@ def leads(circuit: Circuit, first: Term, second: Term, margin: Number, strict: b
     return circuit.vote([*first.items(), *((at, -w) for at, w in second.items())], -margin, strict)
 
 
-def _gathered(circuit: Circuit, parts: Iterable[tuple[int, Number]], constant: Number = 0) -> Term:
-    term: Term = {TRUE: constant}
-    for at, weight in parts:
-        if at != FALSE:
-            term[at] = weight = term.get(at, 0) + weight
-        bits = weight.numerator.bit_length() + weight.denominator.bit_length()
-        within_limit(bits <= MAX_BITS, "a term's numbers are huge")
-        circuit.grow(1 + bits // 100)
-    return {at: weight for at, weight in term.items() if weight}
-
-
 def _times(circuit: Circuit, first: Term, second: Term) -> Term:
     parts = ((circuit.all_of([a, b]), v * w) for a, v in first.items() for b, w in second.items())
-    return _gathered(circuit, parts)
+    return gathered(circuit, parts)
 
 
 def _where(circuit: Circuit, test: int, yes: Term, no: Term) -> Term:
     sides = _times(circuit, {test: 1}, yes), _times(circuit, {-test: 1}, no)
-    return _gathered(circuit, (part for side in sides for part in side.items()))
+    return gathered(circuit, (part for side in sides for part in side.items()))
 
 
 def _greater(circuit: Circuit, first: Term, second: Term) -> Term:

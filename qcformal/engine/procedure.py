@@ -80,6 +80,22 @@ class Procedure:
         """
         return None
 
+    def record(self, centre: Any, deadline: Deadline) -> list[tuple[Any, Any, list[Any]]] | None:
+        """At a centre that agrees, the search's splits and multipliers, as hints for a certificate.
+
+        A case (a, b, steps) rules out that model 0, the hypothesis, gives its a-th label and the
+        target its b-th. `None` stands for any label. The steps are in preorder, and may stop short:
+
+            ("feature", i, t, strict, upper_first)   z[i] ≤ t (< t if strict), and the rest
+            ("unit", model, layer, j, active_first)  that hidden unit is off, and on
+            ("leaf", weights, multipliers)           either may be `None`
+
+        A weight (model, rival, w) is on the lead of the case's label over that rival. A multiplier
+        is (model, node, side, λ) for an edge of a tree, or (model, layer, j, μ) for a unit's sum. A
+        leaf may end with the ball's multiplier. `checker/cells.py` says what bound they give.
+        """
+        return None
+
     def least_size(self, centre: Any, known: Any, deadline: Deadline) -> Number | None:
         """In Rⁿ, the infimum of `ball.measure(centre, z)` over the counterexamples z in all space.
 

@@ -38,13 +38,13 @@ def test_write_then_check(cli, tmp_path, arguments, status, words):
 
 def test_the_answer_stands_without_a_certificate(cli, tmp_path):
     (path := tmp_path / "proof.json").write_text("older")
-    query = ("leq", "x0 > 0 & x1 > 0", "false", "--at", "-5,0", "--l1", 1, "--certificate", path)
+    query = ("leq", "x0 > 0 & x1 > 0", "false", "--at", "-5,0", "--l0", 1, "--certificate", path)
     result = cli(*query)
     assert result.status == 0 and result.out.startswith("agree") and "written" not in result.out
-    assert "has no certificate for a formula" in result.err and "not about this run" in result.err
+    assert "needs features with bounds" in result.err and "not about this run" in result.err
     document = cli(*query, "--json").json
     assert (document["verdict"], document["certificate"]) == ("agree", None)
-    assert "real features" in document["certificate_error"]
+    assert "under l0" in document["certificate_error"]
     assert path.read_text() == "older"
 
 

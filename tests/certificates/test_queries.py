@@ -81,14 +81,8 @@ def test_imported_models_on_real_features():
     for _ in range(60):
         query, options = real_query(rng, ("forest", "linear_classifier"))
         answer = qc.leq(*query, **options)
-        if answer.verdict == "disagree":
-            found += 1
-            assert not shown_false(qc.certify(answer).to_dict())
-        elif {query[0].kind, query[1].kind} == {"linear_classifier"} or query[3].size == 0:
-            assert not shown_false(qc.certify(answer).to_dict())
-        else:
-            with pytest.raises(NoCertificate, match="imported model on real features"):
-                qc.certify(answer)
+        found += answer.verdict == "disagree"
+        assert not shown_false(qc.certify(answer).to_dict())
     assert 10 < found < 60
 
 
@@ -161,7 +155,7 @@ def test_results_without_a_certificate():
     for result, reason in [
         (qc.leq(box, one, [0, 0], qc.Hamming(1)), "black box"),
         (qc.leq(box, qc.parse("x1"), [0, 0], qc.Hamming(1)), "black box"),
-        (qc.leq(real, real, [0, 0], qc.L1(1)), "formula on real features"),
+        (qc.leq(real, real, [0, 0], qc.L0(1)), "needs features with bounds"),
         (qc.leq(*hard.models(), hard.points[0], hard.ball(), timeout=0), "'unknown'"),
         (qc.Answer("agree"), "built by hand"),
         (qc.Bounds(1, 1), "these Bounds"),

@@ -119,9 +119,11 @@ def test_real_points():
     h, c, law = qc.parse("x0 > 1 & x0 < 9"), qc.parse("x0 > 2"), qc.Finite([[0], [2], [5]])
     assert "exactly 1/3," in qc.certify(qc.standard_risk(h, c, law)).check()
     risk = qc.robust_risk(h, c, qc.Linf("1/2"), law)
+    assert "exactly 1/3," in qc.certify(risk).check()
+    risk = qc.robust_risk(h, h, qc.L0(1), law)
     words = qc.certify(risk).check()
-    assert "at least 1/3 and at most 1," in words and "Not proved" in words
-    with pytest.raises(NoCertificate, match="real features"):
+    assert "at least 0 and at most 1," in words and "Not proved" in words
+    with pytest.raises(NoCertificate, match="under l0"):
         qc.certify(risk, ends="both")
     risk = qc.robust_risk(qc.Halfspace([1], -1), qc.Halfspace([1], -2), qc.L2(1), law)
     assert "exactly 2/3," in qc.certify(risk).check()

@@ -127,7 +127,7 @@ def test_a_long_scale_under_many_labels_is_refused():
         "scale": [10**4000] * n,
     }
     with pytest.raises(checker.Invalid, match="too long for their count"):
-        checker.models.read_model(model, n, False)
+        checker.kinds.read_model(model, n, False)
 
 
 def test_the_clock_is_read_at_each_term_of_a_sum_of_fractions(monkeypatch):

@@ -13,7 +13,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import qcformal as qc
-from qcformal.certificates.certificate import NoCertificate
 from tests.imported.random_ensembles import random_ensemble
 
 NAN = math.nan
@@ -125,8 +124,7 @@ def test_answers_print_and_certify(fitted):
     assert eval(repr(answer), {"Answer": qc.Answer}) == answer
     assert "<td>b</td>" not in answer._repr_html_()
     assert qc.certify(answer).check()
-    with pytest.raises(NoCertificate, match="missing"):
-        qc.certify(qc.leq(h, c, [0, None, 0], qc.L0(1)))
+    assert qc.certify(qc.leq(h, c, [0, None, 0], qc.L0(1))).check()
 
 
 def test_a_model_that_takes_no_missing_value_says_so(fitted):

@@ -1,0 +1,234 @@
+"""Trees of splits, for trees, ensembles, networks and their mixtures."""
+
+import base64
+import copy
+import itertools
+import json
+import random
+import struct
+import warnings
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+import pytest
+
+import qcformal as qc
+from qcformal import checker
+from qcformal.certificates import NoCertificate
+from qcformal.certificates.refutation import Refutation
+from qcformal.certificates.statements import state_problem
+from qcformal.checker.circuits import TRUE, Point
+from qcformal.checker.kinds import read_model
+from qcformal.checker.problems import Problem
+from qcformal.checker.splits import Query
+from qcformal.checker.systems import Unsupported
+from qcformal.oracles.answers import query_of
+from qcformal.runtime.deadline import NEVER
+from tests.certificates.scored import KINDS, scored_model, scored_query
+from tests.certificates.truth import accepted, mutated, places
+from tests.imported.random_ensembles import CELLS
+
+
+@cache
+def answered(count=150):
+    rng, answers = random.Random(0), []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Some pairs' labels meet only in part.
+        while len(answers) < count:
+            query, options = scored_query(rng)
+            answers.append(qc.leq(*query, **options))
+    return answers
+
+
+def claim(problem, proof):
+    proof = {"method": "splits", **proof}
+    return {
+        "kind": "certificate",
+        "claim": "query",
+        "verdict": "agree",
+        "problem": problem,
+        "proof": proof,
+    }
+
+
+def prove(problem, record=None):
+    return Refutation(Query(Problem(problem)), NEVER).prove(lambda: record)
+
+
+@cache
+def documents():
+    found = []
+    for answer in answered():
+        try:
+            found.append(qc.certify(answer).to_dict())
+        except NoCertificate as error:
+            assert "under l0" in str(error)
+    return found
+
+
+def test_nearly_every_answer_has_a_certificate():
+    methods = [document["proof"]["method"] for document in documents()]
+    assert methods.count("splits") > 50 and methods.count("point") > 30 and len(methods) > 140
+
+
+def test_the_checker_gives_the_labels_that_the_models_do():
+    rng = random.Random(1)
+    for _ in range(60):
+        model = scored_model(rng, rng.choice(KINDS[:5]), 2, rng.randint(2, 4 - 1))
+        read = read_model(json.loads(json.dumps(model.to_dict())), 2, False)
+        for _ in range(12):
+            z = rng.choices([*CELLS, *[None] * bool(model.takes_missing)], k=2)
+            missing = [i for i in range(2) if z[i] is None]
+            regions = read.regions(Point([Fraction(v or 0) for v in z], missing), 0)
+            assert [y for y, at in zip(read.labels, regions, strict=True) if at == TRUE] == [
+                model(z)
+            ]
+
+
+def test_the_search_for_a_proof_finds_none_of_a_false_agreement():
+    """It takes whatever the checker's bounds offer, so an unsound bound would give it one."""
+    for answer in (answer for answer in answered() if answer == "disagree"):
+        with pytest.raises((qc.InternalError, Unsupported), match=r"found otherwise|under l0"):
+            prove(state_problem(*query_of(answer)))
+
+
+def refuted(problem):
+    """Whether a point near x is a counterexample, by the certificate of that verdict."""
+    near = [[None] * (v is None) + [v or 0] for v in problem["x"]]
+    steps = [Fraction(k, 2) for k in range(-4, 5)]
+    cells = [{*own[:-1], *(Fraction(own[-1]) + step for step in steps)} for own in near]
+    read = Problem(problem)
+    for z in itertools.product(*cells):
+        missing, point = {i for i, v in enumerate(z) if v is None}, [v or 0 for v in z]
+        inside = (
+            missing == read.missing and read.ball.contains(point) and read.allows(point, missing)
+        )
+        if inside and read.differ(Point(point, missing)) == TRUE:
+            return True
+    return False
+
+
+def test_no_mutant_proves_what_is_false():
+    rng, outcomes = random.Random(2), []
+    proofs = [document for document in documents() if document["proof"]["method"] == "splits"]
+    for document in (d for d in proofs if len(d["problem"]["x"]) < 3):
+        for parts in [["problem"], ["problem", "problem"], ["problem", "proof"]] * 4:
+            mutant = mutated(rng, document, *parts)
+            outcomes.append(accepted(mutant))
+            assert not (outcomes[-1] and refuted(mutant["problem"]))
+    assert 20 < sum(outcomes) < len(outcomes) - 100
+
+
+def test_malformed_certificates_are_refused_with_a_reason():
+    rng = random.Random(3)
+    junk = [None, True, -1, 10**30, 0.5, "", "x", "1/0", [], {}, [[]], [None], {"rows": [0]}]
+    for document in documents():
+        for part in ("problem", "proof") * 4:
+            mutant = copy.deepcopy(document)
+            container, key = rng.choice(list(places(mutant[part])))
+            container[key] = rng.choice(junk)
+            accepted(mutant)  # Any error but `Invalid` fails the test.
+    assert not accepted({**documents()[0], "proof": {"method": "splits", "steps": 0, "cases": 0}})
+
+
+def stump(threshold, low=-1, high=1):
+    shape = {"feature": [0, 0, 0], "left": [1, -1, -1], "right": [2, -1, -1]}
+    return shape | {"threshold": [threshold, 0, 0], "values": [0, low, high]}
+
+
+def stated(h, c, x, ball, **options):
+    return state_problem(*query_of(qc.leq(h, c, x, ball, **options)))
+
+
+@pytest.mark.parametrize(
+    ("steps", "tree", "reason"),
+    [
+        ([], [["close", {}]], "leave room"),
+        ([], [["close", {"rows": [0, -1]}]], "is below 0"),
+        ([], [["close", {"edges": [0, -1]}]], "is below 0"),
+        ([], [["close", {"rows": [0, "1/2"]}]], "must be whole"),
+        ([], [["close", {"rows": [0, 1, 0, 1]}]], "one multiplier"),
+        ([], [["close", {"rows": [9, 1]}]], "no row 9"),
+        ([], [["close", {"ball": 1}]], "takes no multiplier"),
+        ([], [["feature", 0, 0, False], ["close", {"rows": [0, 1]}]], "lacks a leaf"),
+        ([], [["unit", 2]], "no unit 2"),
+        ([], [], "lacks a leaf"),
+        ([["feature", 0, 0, False]], [], "splits or closes"),
+        ([["ways", 0]], [], "no label"),
+        ([], None, "no case covers"),
+    ],
+)
+def test_forged_proofs(steps, tree, reason):
+    h, c = (qc.Ensemble(1, [stump(t)], [0, 1]) for t in (0, 0.5))
+    cases = [] if tree is None else [{"labels": [1, 0], "tree": tree}]
+    document = claim(stated(h, c, [0], qc.Linf(1)), {"steps": steps, "cases": cases})
+    with pytest.raises(checker.Invalid, match=reason):
+        checker.check(json.dumps(document).encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "array", "reason"),
+    [
+        ("right", "i", [0, 0, 1], "preorder"),
+        ("right", "i", [2, 0, 0], "not in order"),
+        ("roots", "i", [1], "preorder"),
+        ("feature", "i", [7, -1, -1], "feature is unknown"),
+        ("values", "d", [0, float("nan")], "not finite"),
+        ("starts", "i", [0, 2**31 - 1, 2**31 - 1, 2**31 - 1], "must have"),
+    ],
+)
+def test_damaged_trees(name, code, array, reason):
+    model = qc.Ensemble(1, [stump(0)], [0, 1]).to_dict()
+    model["trees"][name] = base64.b64encode(struct.pack(f"<{len(array)}{code}", *array)).decode()
+    with pytest.raises(checker.Invalid, match=reason):
+        read_model(model, 1, False)
+
+
+def dense(rng, *widths):
+    return [
+        (rng.normal(size=(b, a)) / a**0.5, rng.normal(size=b) / 10)
+        for a, b in itertools.pairwise(widths)
+    ]
+
+
+def leaves(certificate):
+    cases = certificate.to_dict()["proof"]["cases"]
+    return sum(step[0] == "close" for case in cases for step in case["tree"])
+
+
+def test_permuted_units_need_no_split():
+    rng = np.random.default_rng(0)
+    (w, b), (v, a), last = dense(rng, 6, 12, 12, 3)
+    order = rng.permutation(12)
+    h, c = (
+        qc.Network([(w, b), (v, a), last]),
+        qc.Network([(w[order], b[order]), (v[:, order], a), last]),
+    )
+    problem = stated(h, c, [0] * 6, qc.Linf(3), timeout=0.01)
+    document = claim(problem, prove(problem))
+    assert accepted(document) and leaves(qc.from_dict(document)) == 6
+
+
+def test_near_copies_under_a_margin_need_no_split():
+    rng = np.random.default_rng(1)
+    layers = dense(rng, 6, 12, 12, 2)
+    h, c = qc.Network([(w.astype("f2"), b) for w, b in layers]), qc.Network(layers)
+    assert len({c(z) for z in rng.uniform(-2, 2, (200, 6))}) == 2
+    problem = stated(h, c, [0] * 6, qc.Linf(2), margin=0.1, timeout=0.01)
+    document = claim(problem, prove(problem))
+    assert accepted(document) and leaves(qc.from_dict(document)) == 2
+    assert not accepted(claim(problem | {"margin": 0}, document["proof"]))
+
+
+def test_a_record_is_followed_and_a_bad_one_does_no_harm():
+    h = qc.Ensemble(1, [stump(0, 1, -1), stump(0.5, -1, 1)], [0, 1], base=[-1])
+    problem = stated(h.replace(base=[1]), qc.Ensemble(1, [stump(9, 1, 1)], [0, 1]), [0], qc.Linf(1))
+    h = qc.Ensemble(1, [stump(0.5, 1, -1), stump(0, -1, 1)], [0, 1], base=[1])
+    problem |= {"hypothesis": h.to_dict()}
+    # The score is least where the first tree goes right and the second left, which no point does.
+    good = ("leaf", [(0, 1, 1.0)], [(0, 0, 1, 2.0), (0, 3, 0, 2.0)])
+    [case] = (c for c in prove(problem, [(0, None, [good])])["cases"] if c["labels"] == [0, None])
+    assert [step[0] for step in case["tree"]][-1] == "close"
+    for steps in ([("feature", 0, 0.25, True, True)], [("leaf", [(0, 1, float("nan"))], None)], []):
+        assert accepted(claim(problem, prove(problem, [(0, None, steps)])))
