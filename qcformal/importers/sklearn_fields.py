@@ -100,7 +100,8 @@ def check_fields(estimator: Any) -> None:
     kind, state = type(estimator), vars(estimator)
     unknown = state.keys() - _KNOWN[kind.__name__]
     if "categorical_features" in _settings(kind):
-        unknown -= {*_CATEGORICAL.split()}
+        encoded = state.get("_categorical_counts", state.get("_preprocessor")) is not None
+        unknown -= {*_CATEGORICAL.split()} - (set() if encoded else {"is_categorical_"})
     for name in sorted(unknown):
         if callable(getattr(kind, name, None)):
             raise InvalidValue(f"the {kind.__name__} replaces its own method {name!r}")

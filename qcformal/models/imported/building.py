@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qcformal.core.errors import InvalidType, InvalidValue
+from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.numbers import Number, exact, to_float
 from qcformal.models.imported.arrays import Flags, Indices, Numbers, Trees
 from qcformal.points import Floats
@@ -145,6 +146,10 @@ def _joined(parts: Sequence[Nodes]) -> tuple[dict[str, Any], dict[int, Iterable[
                 own[name] = np.full(size, column)
             elif name != "roots" and len(column) != size:
                 raise InvalidValue(f"a tree has {size} nodes, but {len(column)} entries in {name}")
+        if not isinstance(part.sets, Mapping) or not all(
+            isinstance(k, Integral) for k in part.sets
+        ):
+            raise InvalidType("a tree's sets must be a dict from nodes to lists of intervals")
         if not all(0 <= node < size for node in (*part.sets, *own["roots"].tolist())):
             raise InvalidValue(f"a root or a set names a node that its tree of {size} lacks")
         sets |= {start + int(node): intervals for node, intervals in part.sets.items()}
@@ -202,7 +207,12 @@ def _cuts(intervals: Iterable[Interval]) -> tuple[bool, list[tuple[Any, bool]]]:
         return float(value) if plain else exact(value, "an interval's end"), after
 
     ends: list[tuple[Any, bool]] = []
-    listed = (Interval(*interval) for interval in intervals)
+    try:
+        listed = [Interval(*interval) for interval in intervals]
+    except TypeError:
+        raise InvalidType(
+            f"a set must list intervals (low, high), not {shown(intervals)}"
+        ) from None
     for low, high in sorted((end(a, c), end(b, not d)) for a, b, c, d in listed):
         if low < high and low[0] != math.inf and high[0] != -math.inf:
             if ends and low <= ends[-1]:

@@ -131,8 +131,9 @@ class Ensemble(Imported):
             raise InvalidValue(f"outputs must have {count} entries, not {len(firsts)}")
         used = max(firsts, default=0) + width
         rows = None if linear is None else items(linear, "linear")
+        constants = None if base is None else items(base, "base")
         if rule is None:
-            single = size == 2 and max(used, len(rows or ()), np.size(base)) == 1  # type: ignore[arg-type]
+            single = size == 2 and max(used, len(rows or ()), len(constants or ())) == 1
             rule = LabelRule(size, cut=0 if single else None)
         if type(rule) is not LabelRule:
             raise InvalidType(f"rule must be a qc.LabelRule, not {shown(rule)}")
@@ -147,7 +148,7 @@ class Ensemble(Imported):
         self._set(
             nodes=nodes,
             rule=rule,
-            base=(0,) * rule.outputs if base is None else sized(base, rule.outputs, "base"),
+            base=(0,) * rule.outputs if base is None else sized(constants, rule.outputs, "base"),
             weights=(1,) * count if weights is None else sized(weights, count, "weights"),
             outputs=firsts,
             linear=matrix if any(map(any, matrix)) else None,
