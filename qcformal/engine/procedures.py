@@ -68,7 +68,7 @@ def _binary(problem: Problem) -> bool:
 
 
 def _has_step_units(problem: Problem) -> bool:
-    return any(type(model) is Network and model.is_circuit for model in problem[:2])
+    return any(type(m) is Network and m.activation == "step" for m in problem[:2])
 
 
 def _convex(problem: Problem) -> bool:
@@ -137,6 +137,12 @@ PROCEDURES = Registry(
     _entry("ensembles:Cells", 4, models=_SCORED, sets=(Box, L0), needs=(_IN_SPACE,)),
     _entry(_BY_HALFSPACES, 5, models=_LINEAR, sets=(*_CUBE, *_NORMS), needs=(NO_DOMAIN, _BINARY)),
     _entry("networks.binarised:Binarised", 5.5, sets=_CUBE, needs=_STEP_UNITS),
+    _entry(
+        "networks.binarised:StepBounds",
+        5.5,
+        sets=(*_NORMS, Box, L0),
+        needs=(_IN_SPACE, *_STEP_UNITS),
+    ),
     _entry(_ENUMERATION, 6, models=_SCORED, sets=_CUBE, needs=(Need(_few_for_trees),)),
     _entry(_ENUMERATION, 6, sets=_CUBE, needs=(_OPAQUE,)),
     _entry("small_cube:SmallCube", 7, sets=_CUBE, needs=(NO_DOMAIN, _SMALL_CUBE)),

@@ -57,6 +57,13 @@ class _Squashed:
 
 
 @dataclass(frozen=True)
+class _Clipped:
+    """Sums cut off on both sides of 0, so that only their signs are known."""
+
+    sums: Sums
+
+
+@dataclass(frozen=True)
 class _Test:
     """1 where an entry is at least 0, or above 0 if strict, and 0 elsewhere."""
 
@@ -113,6 +120,8 @@ def _sums(value: object) -> Sums:
             f"it follows a {value.function}, which can be imported only as the last layer; hidden "
             "units must be ReLU or step units"
         )
+    if isinstance(value, _Clipped):
+        raise InvalidValue("it follows a Clip with two ends, which only a Sign may do")
     return _expect(value, Sums)
 
 
@@ -160,7 +169,9 @@ class _Reader:
         if fixed and name in _ON_CONSTANTS:
             return self._evaluated(node, inputs)
         if name == "Shape":
-            return self._evaluated(node, [getattr(inputs[0], "scores", inputs[0]).source])
+            return self._evaluated(
+                node, [_expect(getattr(inputs[0], "scores", inputs[0]), Sums).source]
+            )
         if name in ("Gather", "ArrayFeatureExtractor") and isinstance(inputs[1], _Choice):
             if _expect(inputs[0], np.ndarray).ndim != 1:
                 raise InvalidValue("the labels must be a vector")
@@ -345,8 +356,28 @@ class _Reader:
     def _op_Relu(self, value: Any) -> Sums:
         return _sums(value).activated("relu")
 
+    def _op_Max(self, left: Any, right: Any) -> Sums | _Clipped:
+        return self._op_Clip(*((right, left) if isinstance(left, np.ndarray) else (left, right)))
+
+    def _op_Clip(
+        self, value: Any, low: Any = None, high: Any = None, *, min: Any = None, max: Any = None
+    ) -> Sums | _Clipped:
+        low, high = (
+            own if old is None else np.array(old) for own, old in ((low, min), (high, max))
+        )
+        if low is not None and high is None:
+            return self._op_Relu(_sums(value).shifted(1, -_exact(low))).shifted(1, _exact(low))
+        if low is None or not _numbers(low) < 0 < _numbers(high):
+            raise InvalidValue("it can be imported only as a ReLU, or just before a Sign")
+        return _Clipped(_sums(value))
+
     def _op_Sign(self, value: Any) -> Sums:
-        return _sums(value).signs()
+        return (value.sums if isinstance(value, _Clipped) else _sums(value)).signs()
+
+    def _op_Round(self, value: Any) -> _Test:
+        if getattr(value, "function", "") != "Sigmoid":
+            raise InvalidValue("it rounds the activations; only a final Sigmoid may be rounded")
+        return _Test(value.scores, True)  # A half goes to the even 0.
 
     def _op_Not(self, value: Any) -> _Test:
         return _Test(_expect(value, _Test).scores.shifted(-1), not value.strict)

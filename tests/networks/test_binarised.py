@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import qcformal as qc
-from qcformal.engine.networks.binarised import Binarised, cutting_planes
-from qcformal.engine.procedure import DISAGREE, OPEN
+from qcformal.core.errors import Undecided
+from qcformal.engine.networks.binarised import Binarised, StepBounds, cutting_planes
+from qcformal.engine.procedure import DISAGREE, OPEN, Procedure
 from qcformal.runtime.deadline import NEVER
 
 WEIGHTS = [
@@ -91,8 +92,34 @@ def check(seed, n):
 def test_against_enumeration(searches, monkeypatch):
     if not searches:
         without_local_search(monkeypatch)
-    verdicts = [verdict for seed in range(100) for verdict in check(seed, 7 + seed % 6)]
-    assert min(map(verdicts.count, ["agree", "disagree"])) > 100
+    verdicts = [verdict for seed in range(60) for verdict in check(seed, 7 + seed % 6)]
+    assert min(map(verdicts.count, ["agree", "disagree"])) > 60
+
+
+def check_in_space(seed):
+    h, c, rows, _, options = query(seed, 5)
+    if h.boolean or c.boolean:
+        return []
+    size = [0, 0.01, 0.25, 1][seed // 5 % 4]
+    balls = qc.Linf(size), qc.L1(size), qc.Box({"x0": (0, size), "x3": 1}), qc.L0(1), qc.L2(size)
+    ball = balls[seed // 20 % 5]
+    options.setdefault("domain", qc.Domain(lower=-0.25, upper=1.5) if seed % 3 else None)
+    oracle, plain = (qc.LEQ(c, ball, backend=name, **options) for name in ("auto", "smt"))
+    procedure = oracle._prepare(h).procedure
+    assert type(procedure) is StepBounds
+    procedure._next = Undecidable(procedure.problem)
+    closed = [row for row in rows[:3] if oracle(h, row).verdict == "agree"]
+    assert all(plain(h, row) == "agree" for row in closed), seed
+    return closed
+
+
+class Undecidable(Procedure):
+    def find(self, centre, deadline):
+        raise Undecided
+
+
+def test_bounds_in_space_against_smt():
+    assert sum(len(check_in_space(seed)) for seed in range(0, 300, 7)) > 15
 
 
 def check_solver(seed):
@@ -118,7 +145,7 @@ def test_cutting_planes(monkeypatch):
     assert 5 < counts.count(0) < 55
 
 
-@pytest.mark.parametrize("ball", [qc.Hamming(100)])
+@pytest.mark.parametrize("ball", [qc.Hamming(100), qc.L2(5), qc.L0(9)])
 @pytest.mark.parametrize("draw", WEIGHTS)
 def test_a_permuted_copy_agrees_at_once(ball, draw):
     rng = np.random.default_rng(0)

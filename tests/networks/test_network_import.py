@@ -151,6 +151,9 @@ GRAPHS = {
     ],
     "sign": [dense(4, 6, whole), ("Sign",), dense(6, 5, whole), ("Sign",), dense(5, 3, whole)],
     "larq": [dense(4, 6, whole), ("Sign",), ("Add", ..., 0.5), ("Sign",), dense(6, 3, whole)],
+    "hardtanh": [dense(4, 6, whole), ("Clip", ..., -1.0, 1.0), ("Sign",), dense(6, 3, whole)],
+    "clamp": [dense(4, 8), ("Clip", ..., 0.25), dense(8, 8), ("Max", 0.0, ...), dense(8, 6)],
+    "round": [*BODY, ("Gemm", ..., [[1.0], [-1.0]] * 4), ("Sigmoid",), ("Round",)],
     "tests": [
         dense(4, 6, whole),
         ("Greater", ..., 0.0),
@@ -167,7 +170,7 @@ GRAPHS = {
 @pytest.mark.parametrize("name", GRAPHS)
 def test_graphs(name):
     proto = graph(GRAPHS[name])
-    ties = name in ("sign", "larq", "tests")
+    ties = name in ("sign", "larq", "hardtanh", "tests")
     rows = np.array([*itertools.product([-1, 0, 1], repeat=4)] if ties else ROWS, "f4")
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -188,6 +191,8 @@ def test_graphs(name):
     ("steps", "message"),
     [
         ([dense(4, 4), ("LeakyRelu",), dense(4, 2)], "LeakyRelu"),
+        ([dense(4, 4), ("Clip", ..., -1.0, 1.0), dense(4, 2)], "follows a Clip"),
+        ([dense(4, 4), ("Clip", ..., 0.0, 6.0), dense(4, 2)], "only as a ReLU"),
         ([dense(4, 4), ("Tanh",), dense(4, 2)], "follows a Tanh"),
         ([dense(4, 4), RELU, ("Add", ..., "x")], "joins two tensors"),
         ([dense(4, 4), RELU, dense(4, 4), ("Sign",), dense(4, 2)], "both ReLU and step"),

@@ -159,6 +159,11 @@ class Layer:
         weights = np.array([row * scale for row in watched(both[:, :-1])], dtype=object)
         return weights, both @ np.append(offset, np.array([below], object)), d * below
 
+    @property
+    def scaled_bits(self) -> int:
+        """About how many bits the scaling adds to all of `integers`."""
+        return 0 if self.scaling is None else self._scaling_whole[1].bit_length() * self.stored.size
+
     @cached_property
     def _stored_whole(self) -> tuple[Exact, int]:
         return whole(self.stored)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from qcformal.core.numbers import Number
 from qcformal.core.sums import watched
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import Declined
@@ -37,6 +38,8 @@ from qcformal.terms.formula import (
 MAX_VARIABLES = 4096
 WEIGHT_BITS = 16
 """Longer weights are rounded to this, so that sums of `MAX_VARIABLES` of them fit in 32 bits."""
+
+_MOST_BITS = 2**28
 
 TRUE, FALSE = -2, -1
 FIRST, STOP, LEAST, SURE = range(4)
@@ -69,14 +72,22 @@ class Builder:
     """Makes gates, and gives their literals."""
 
     def __init__(self, n: int) -> None:
+        if n > MAX_VARIABLES:
+            raise Declined
         self.n = n
         self._literals: dict[tuple[Any, ...], int] = {}
-        self._gates: list[tuple[NDArray[np.int64], Exact, int]] = []
+        self._gates: list[tuple[NDArray[np.int64], Exact, int, int]] = []
+
+    def copy(self) -> "Builder":
+        """One that goes on from here by itself."""
+        twin = Builder(self.n)
+        twin._literals, twin._gates = dict(self._literals), list(self._gates)
+        return twin
 
     def gates(self, literals: Sequence[int], weights: Exact, bounds: Exact) -> list[int]:
         """For each row of integers, the literal for Σ weight·literal ≥ bound."""
         given = np.array(literals, dtype=np.int64)
-        weights, bounds = narrowed(weights, bounds)
+        weights, bounds = _narrowed(weights, bounds)
         negated = (given & 1) == 1
         bounds = bounds - weights[:, negated].sum(axis=1)  # ¬x = 1 − x, and FALSE = ¬TRUE.
         weights = np.where(negated, -weights, weights)
@@ -112,7 +123,13 @@ class Builder:
             if (variable := self.n + len(self._gates)) >= MAX_VARIABLES:
                 raise Declined
             self._literals[key] = 2 * variable
-            self._gates.append((variables, weights, bound))
+            least = sure = bound
+            if (shift := int(np.abs(weights).max()).bit_length() - WEIGHT_BITS) > 0:
+                rest = (weights + (1 << shift - 1)) % (1 << shift) - (1 << shift - 1)
+                least = -((rest[rest > 0].sum() - bound) >> shift)
+                sure = -((rest[rest < 0].sum() - bound) >> shift)
+                weights = (weights - rest) >> shift
+            self._gates.append((variables, weights.astype(np.int32), least, sure))
         return self._literals[key]
 
     def gate(self, literals: Sequence[int], weights: Sequence[int], bound: int) -> int:
@@ -123,10 +140,6 @@ class Builder:
         """The literal that holds where all these do."""
         kept = sorted({*literals} - {TRUE})
         return kept[0] if len(kept) == 1 else self.gate(kept, [1] * len(kept), len(kept))
-
-    def formulas(self, formulas: Sequence[Formula]) -> list[int]:
-        """The literal of each formula of linear atoms."""
-        return fold(self._node, *watched(formulas))
 
     def _node(self, node: Node, below: list[int]) -> int:
         match node:
@@ -150,23 +163,34 @@ class Builder:
                 return total
         raise Declined
 
-    def layers(self, literals: Sequence[int], layers: Sequence[Layer]) -> Sequence[int]:
-        """The literals of the last of these layers of step units."""
-        for layer in layers:
-            weights, biases, _ = layer.integers
-            literals = self.gates(literals, weights, -biases)
-        return literals
+    def step_layers(self, model: Model) -> Sequence[Layer]:
+        """The layers of a model that is read as a network, and else none."""
+        if type(model) is not Network or not model.is_circuit:
+            return ()
+        if model.layers[0].scaled_bits > _MOST_BITS or sum(model.widths) > MAX_VARIABLES:
+            raise Declined
+        return model.layers
 
-    def labels(self, model: Model, margin: Any, last: Sequence[int] | None) -> dict[Label, int]:
-        """For each label, the literal that it wins by the margin.
+    def first_units(self, layer: Layer) -> Sequence[int]:
+        """The literals of a first layer of step units."""
+        return self._units(range(0, 2 * self.n, 2), layer)
 
-        `last` holds the literals of the last hidden layer, if the model is a step network.
-        """
-        if not isinstance(model, Network) or last is None:
-            decisive = [model.decisive(margin)] if margin else []
-            found = self.formulas([*map(model.region, model.labels), *decisive])
+    def _units(self, literals: Sequence[int], layer: Layer) -> Sequence[int]:
+        stored = layer.stored
+        if layer.adds_exactly and (stored == (whole := stored.astype(np.int64))).all():
+            return self.gates(literals, whole[:, :-1], -whole[:, -1])
+        weights, biases, _ = layer.integers
+        return self.gates(literals, weights, -biases)
+
+    def labels(self, model: Model, margin: Number) -> dict[Label, int]:
+        """For each label, the literal that it wins by the margin."""
+        if not (isinstance(model, Network) and (layers := self.step_layers(model))):
+            found = fold(self._node, *formulas_of(model, margin))
             tail = found[len(model.labels) :]
             return {y: self.all_of([z, *tail]) for y, z in zip(model.labels, found, strict=False)}
+        last = self.first_units(layers[0]) if len(layers) > 1 else range(0, 2 * self.n, 2)
+        for layer in layers[1:-1]:
+            last = self._units(last, layer)
         weights, biases, d = model.layers[-1].integers
         won = {}
         for position, label in enumerate(model.labels):
@@ -186,12 +210,7 @@ class Builder:
         count = len(self._gates) if kept else 0
         weights = np.zeros((count, self.n + count), np.int32)
         gates = np.zeros((count, 4), np.int64)
-        for g, (variables, row, bound) in enumerate(watched(self._gates[:count])):
-            least = sure = bound
-            if (shift := int(np.abs(row).max()).bit_length() - WEIGHT_BITS) > 0:
-                rest = (row + (1 << shift - 1)) % (1 << shift) - (1 << shift - 1)
-                least = -((rest[rest > 0].sum() - bound) >> shift)
-                sure, row = -((rest[rest < 0].sum() - bound) >> shift), (row - rest) >> shift
+        for g, (variables, row, least, sure) in enumerate(self._gates[:count]):
             weights[g, variables] = row
             gates[g] = variables[0], variables[-1] + 1, least, sure
         ranked = np.argsort(-np.abs(weights[:, : self.n]), kind="stable").astype(np.int32)
@@ -199,15 +218,20 @@ class Builder:
         return Circuit(weights, np.ascontiguousarray(weights.T), ranked, gates, table)
 
 
-def narrowed(weights: Exact, bounds: Exact) -> tuple[Exact, Exact]:
+def _narrowed(weights: Exact, bounds: Exact) -> tuple[Exact, Exact]:
     """Python's integers as machine words, if every sum of them then fits."""
     try:
         short = weights.astype(np.int64), bounds.astype(np.int64)
     except OverflowError:
         return weights.astype(object), bounds.astype(object)
-    if all(np.abs(part.astype(np.float64)).sum() < 2.0**60 for part in short):
+    if (np.abs(short[0] * 1.0).sum(axis=1) + np.abs(short[1] * 1.0)).max() < 2.0**60:
         return short
     return weights.astype(object), bounds.astype(object)
+
+
+def formulas_of(model: Model, margin: Number) -> list[Formula]:
+    """The region of each label and then, if there is a margin, where the model is decisive."""
+    return [*map(model.region, model.labels), *([model.decisive(margin)] if margin else [])]
 
 
 def cases_of(hypothesis: dict[Label, int], target: dict[Label, int]) -> list[list[int]]:
@@ -217,12 +241,16 @@ def cases_of(hypothesis: dict[Label, int], target: dict[Label, int]) -> list[lis
 
 def cube_circuit(problem: Problem) -> Circuit:
     """The circuit of a problem on the cube. Raises `Declined` if it is too large."""
-    builder, inputs, labels = Builder(problem.n), range(0, 2 * problem.n, 2), []
-    for model, margin in (problem.hypothesis, 0), (problem.target, problem.margin):
-        last = None
-        if type(model) is Network and model.is_circuit:
-            last = builder.layers(inputs, model.layers[:-1])
-        labels.append(builder.labels(model, margin, last))
+    sides = [(problem.hypothesis, 0), (problem.target, problem.margin)]
+    first = int(type(problem.target) is Network)
+    model, margin = sides[first]
+    # A learner brings a new hypothesis to each query, and the network stays.
+    if (kept := model._cache.get("gates")) is None or kept[0] != margin:
+        builder = Builder(problem.n)
+        kept = model._cache["gates"] = margin, builder, builder.labels(model, margin)
+    builder = kept[1].copy()
+    labels = [builder.labels(*sides[1 - first])] * 2
+    labels[first] = kept[2]
     one_hot = [
         builder.gate([2 * i for i in group], [sign] * len(group), sign)
         for group in (problem.limits.one_hot if problem.limits else ())

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from qcformal.engine.networks.binarised.circuit import Circuit, cube_circuit
 from qcformal.engine.networks.binarised.constraints import constraints
 from qcformal.engine.networks.binarised.cutting_planes import Solver
-from qcformal.engine.networks.binarised.search import search
+from qcformal.engine.networks.binarised.search import explore
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import AGREE, DISAGREE, Declined, Procedure
 from qcformal.models import Network
@@ -22,7 +22,7 @@ from qcformal.models.base import is_ours_throughout
 from qcformal.points import bit_array, mask_of
 from qcformal.runtime.deadline import Deadline
 
-_ROUNDS = 4
+_LONGEST_SEARCH = 2**29  # Weights read between two looks at the clock.
 _FALSE_POINTS = 32
 
 
@@ -35,7 +35,7 @@ class Binarised(Procedure):
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self._radius, self._width = min(int(problem.ball.size), problem.n), (problem.n + 7) >> 3
+        self._radius = min(int(problem.ball.size), problem.n)
         self._movable = np.ones(problem.n, np.bool_)
         if (limits := problem.limits) is not None:
             self._movable = (limits.float_box[0] <= 0) & (limits.float_box[1] >= 1)
@@ -62,18 +62,14 @@ class Binarised(Procedure):
                 return
         circuit = kept[1]
         self._rounded = circuit.is_rounded
-        self._cost = 1e-6 * circuit.weights.size * min(self._radius + 1, 32)
+        self._steps = _LONGEST_SEARCH // (circuit.weights.size + 1000)
         self._circuit = circuit
 
     def _search(self, centre: int, seed: int, ranges: Any, deadline: Deadline) -> tuple[int, int]:
         assert self._circuit is not None
-        cost, flips = self._cost, bytearray(self._width)
-        form = search.native or (
-            search.compiled(deadline) if cost > 0.25 else search.pick(cost, deadline)
+        return explore(
+            self._circuit, self._movable, centre, self._radius, seed, self._steps, ranges, deadline
         )
-        data, radius = centre.to_bytes(self._width, "little"), self._radius
-        code = form(*self._circuit, self._movable, data, radius, seed, _ROUNDS, ranges, flips)
-        return code, centre ^ int.from_bytes(flips, "little")
 
     def _differ(self, point: int) -> bool:
         h, c, _, _, margin = self.problem[:5]

@@ -9,10 +9,12 @@ that falls with the distance of its sum from its threshold.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from qcformal.engine.networks.binarised.circuit import FIRST, LEAST, STOP, SURE
+from qcformal.engine.networks.binarised.circuit import FIRST, LEAST, STOP, SURE, Circuit
 from qcformal.engine.procedure import AGREE, DISAGREE, OPEN
 from qcformal.points import BYTES
+from qcformal.runtime.deadline import Deadline
 from qcformal.runtime.jit import bare_helper, kernel
 
 LOW, HIGH, STATE = range(3)
@@ -20,15 +22,40 @@ LOW, HIGH, STATE = range(3)
 FREE = 2
 
 _NOISE = 0.3  # By how much a slope may be overrated, for each round after the first.
+_ROUNDS = 4
 _MATRIX = "int32[:, ::1]"
 _TABLE = "int64[:, ::1]"
+
+
+def explore(
+    circuit: Circuit,
+    movable: NDArray[np.bool_],
+    centre: int,
+    radius: int,
+    seed: int,
+    steps: int,
+    ranges: NDArray[np.int64],
+    deadline: Deadline,
+) -> tuple[int, int]:
+    """Fill in `ranges`, and search for a few rounds with at most so many flips in all.
+
+    The result is `AGREE` if the bounds rule out every case, `OPEN`, or `DISAGREE` with a point at
+    which a case holds.
+    """
+    if (form := _search.native) is None:
+        cost = 5e-7 * circuit.weights.size * (1 + min(steps, 3 * _ROUNDS * radius))
+        form = _search.compiled(deadline) if cost > 0.25 else _search.pick(cost, deadline)
+    flips = bytearray((len(movable) + 7) >> 3)
+    data = centre.to_bytes(len(flips), "little")
+    code = form(*circuit, movable, data, radius, seed, steps, ranges, flips)
+    return code, centre ^ int.from_bytes(flips, "little")
 
 
 @kernel(
     f"int64({_MATRIX}, {_MATRIX}, {_MATRIX}, {_TABLE}, {_TABLE}, boolean[::1], {BYTES}, int64,"
     f" int64, int64, {_TABLE}, ByteArray(uint8, 1, 'C'))"
 )
-def search(
+def _search(
     weights: Any,
     columns: Any,
     ranked: Any,
@@ -38,12 +65,10 @@ def search(
     centre: Any,
     radius: int,
     seed: int,
-    rounds: int,
+    steps: int,
     ranges: Any,
     flips: Any,
 ) -> int:
-    """`AGREE` if the bounds rule out every case, `DISAGREE` with the packed `flips` of a point
-    where a case seems to hold, or `OPEN` after so many rounds. It fills in `ranges`."""
     n, size = len(movable), len(columns)
     start, sums = np.zeros(size, np.int32), np.zeros(size - n, np.int32)
     for i in range(n):
@@ -53,40 +78,38 @@ def search(
         sums[g] = _bound(weights, ranked, gates, g, start, radius, ranges)
         start[n + g] = sums[g] >= gates[g, LEAST]
     values, moved = np.zeros(size, np.int32), np.zeros(size - n, np.int32)
-    slopes, code = np.zeros(size), AGREE
-    for attempt in range(rounds):
-        for case in range(len(cases)):
-            if _ruled_out(cases, case, ranges):
-                continue
-            code = OPEN
-            for v in range(size):
-                values[v] = start[v]
+    slopes, code, random = np.zeros(size), AGREE, seed
+    for attempt in range(_ROUNDS * len(cases)):
+        case, noise = (seed + attempt) % len(cases), _NOISE * min(seed + attempt // len(cases), 3)
+        if _ruled_out(cases, case, ranges):
+            continue
+        code, used, last = OPEN, 0, -1
+        for v in range(size):
+            values[v] = start[v]
+        for g in range(size - n):
+            moved[g] = sums[g]
+        for _ in range(min(3 * radius + 1, steps)):
+            if _holds(cases, values):
+                for i in range(n):
+                    flips[i >> 3] |= int(values[i] ^ start[i]) << (i & 7)
+                return DISAGREE
+            _slopes(weights, gates, cases, case, ranges, values, moved, slopes)
+            best, top = -1, -np.inf
+            for i in range(n):  # With no flip left, the least useful one is taken back.
+                if movable[i] and i != last and (values[i] != start[i]) == (used >= radius):
+                    random = (random * 69069 + 1) & 0xFFFFFFFF
+                    gain = -slopes[i] if values[i] else slopes[i]
+                    gain += abs(gain) * noise * random / 2**32
+                    if gain > top:
+                        best, top = i, gain
+            if best < 0:
+                break
+            used += 1 if values[best] == start[best] else -1
+            last, steps = best, steps - 1
+            _flip(columns, best, values, moved)
             for g in range(size - n):
-                moved[g] = sums[g]
-            used, last = 0, -1
-            for _ in range(3 * min(radius, 32) + 1):
-                if _holds(cases, values):
-                    for i in range(n):
-                        flips[i >> 3] |= int(values[i] ^ start[i]) << (i & 7)
-                    return DISAGREE
-                _slopes(weights, gates, cases, case, ranges, values, moved, slopes)
-                best, top = -1, -np.inf
-                for i in range(n):  # With no flip left, the least useful one is taken back.
-                    if movable[i] and i != last and (values[i] != start[i]) == (used >= radius):
-                        seed = (seed * 69069 + 1) & 0xFFFFFFFF
-                        gain = -slopes[i] if values[i] else slopes[i]
-                        gain += abs(gain) * seed * (_NOISE / 2**32) * min(attempt, 3)
-                        if gain > top:
-                            best, top = i, gain
-                if best < 0:
-                    break
-                used, last = used + (1 if used < radius else -1), best
-                _flip(columns, best, values, moved)
-                for g in range(size - n):
-                    if values[n + g] != (moved[g] >= gates[g, LEAST]):
-                        _flip(columns, n + g, values, moved)
-        if code == AGREE:
-            break
+                if values[n + g] != (moved[g] >= gates[g, LEAST]):
+                    _flip(columns, n + g, values, moved)
     return code
 
 
