@@ -142,6 +142,11 @@ class Comparison:
         return tuple(row.row for row in self.rows if row.predict_differs)
 
     @property
+    def invalid(self) -> dict[int, str]:
+        """The cause for each row that could not be used. Such a row is unknown."""
+        return {row.row: row.cause for row in self.rows if row.cause is not None}
+
+    @property
     def moved(self) -> dict[str, int]:
         """For each feature that a counterexample moves, in how many rows; most often first."""
         return dict(Counter(name for row in self.rows for name in row.moved).most_common())
@@ -284,7 +289,10 @@ class Comparison:
     def _extras(self) -> tuple[str, ...]:
         """The optional fields that the run asked for."""
         radius = any(row._radius is not None for row in self.rows)
-        return extras_for(self.choose, exact_radius=radius, labels=self.accuracy is not None)
+        raw = any(row._changes is not None or row.cause for row in self.rows)
+        raw = raw or bool(self._inputs and self._inputs.aligned)
+        labels = self.accuracy is not None
+        return extras_for(self.choose, exact_radius=radius, labels=labels, raw=raw)
 
     def to_dict(self) -> dict[str, Any]:
         """The settings, the summary and every row, as a JSON object."""
@@ -338,6 +346,7 @@ class Comparison:
     def __repr__(self) -> str:
         differing = len(self.predict_differs)
         caveat = f"; predict differs at {differing:,} of the rows" if differing else ""
+        caveat += f"; {len(self.invalid):,} cannot be used" if self.invalid else ""
         if self.alone:
             changes = f"the label can change at {percent(self.robust)} within {self.ball}"
             return f"<Robustness at {self.total:,} rows: {changes}{caveat}>"

@@ -8,6 +8,7 @@ A user's set need not hold its centre, so there the row itself is judged apart f
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import compress, count
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ from qcformal.engine.row_checks import checks_floats, confirmed
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Label
 from qcformal.oracles.distance import distance_found
-from qcformal.points import Point, RealRows, Rows, coordinates, read_rows
+from qcformal.points import Point, RealRows, Rows, coordinates, read_bits, read_rows, read_vector
 from qcformal.runtime.deadline import Deadline
 
 # A quick pass gives nothing back until it ends, so an interruption must not find it long.
@@ -113,7 +114,8 @@ class Finder:
     def scan(self, block: tuple[int, NDArray[Any]], deadline: Deadline) -> Scanned:
         """The quick passes over a first row's position and the points. Threads may share this."""
         (start, points), n, on_cube = block, self._problem.n, self._problem.ball.on_cube
-        rows = read_rows(points, n, on_cube=on_cube)
+        read = partial(read_rows, n=n, on_cube=on_cube, missing=self._problem.takes_missing)
+        rows = read(points)
         inner, outer = np.full(len(rows), -1), np.full(len(rows), len(self._balls))
         others = [*range(self._main - 1, 0, -1), *range(self._main + 1, len(self._balls))]
         scanned = [self._main, *others] if self._main else others
@@ -123,7 +125,7 @@ class Finder:
                 procedure = self._decider(position).procedure
                 limit = deadline.within(min(self._row_timeout, _SCAN_SECONDS))
                 whole = len(pending) == len(rows)
-                some = rows if whole else read_rows(points[pending], n, on_cube=on_cube)
+                some = rows if whole else read(points[pending])
                 codes = procedure.scan(some, 0, len(some), limit)
                 inner[pending[codes == AGREE]] = position
                 outer[pending[codes == DISAGREE]] = position
@@ -154,7 +156,7 @@ class Finder:
         if finding.point is None and not (exact_radius and finding.inner >= self._main):
             return finding
         main, deadline = self._decider(self._main), self._deadline.within(seconds)
-        point = finding.point and main.read(finding.point, self._problem.n)
+        point = finding.point and self._point(finding.point)
         radius = optimal = None
         if exact_radius or choose == "nearest":
             nearest = Nearest(main, centre, point)
@@ -172,6 +174,11 @@ class Finder:
             main.checked_label(centre, point)
             finding = self._describe(finding, centre, point)
         return finding._replace(radius=radius, optimal=optimal)
+
+    def _point(self, values: Sequence[Number | float]) -> Point:
+        if self._problem.ball.on_cube:
+            return read_bits(values, len(values))
+        return read_vector(values, len(values), missing=range(len(values)))
 
     def _verdicts(self, scanned: Scanned) -> Iterator[Finding]:
         start, rows, inner, outer = scanned
@@ -213,7 +220,7 @@ class Finder:
         ends = np.c_[indices + start, np.maximum(inner[indices], 0), outer[indices]]
         ends[at_row, 1:] = -1, 0
         sure = confirmed(problem, rows, indices, points)
-        points, moves = points[sure], (points != centres)[sure].tolist()
+        points, moves = points[sure], ((points != centres) & ~np.isnan(centres))[sure].tolist()
         labels = (
             [model.labels[k] for k in model.label_floats(points).tolist()] for model in models
         )

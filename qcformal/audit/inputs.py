@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from qcformal.audit.row import RowResult
 from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import items, to_float
+from qcformal.engine.alignment import Aligned
 from qcformal.engine.problem import Problem
 from qcformal.models import Constant, Label, Model
 from qcformal.models.imported import Imported
-from qcformal.points import Floats, Point, bit_array, read_point
+from qcformal.points import Floats, Point, bit_array, read_point, read_vector
+from qcformal.points.columns import NAN
 from qcformal.points.names import listing, named_table
 
 
@@ -30,6 +32,8 @@ class Inputs:
     data: Any
     names: tuple[str, ...]
     alone: bool = False
+    aligned: Aligned | None = None
+    """For pipelines, how the raw rows stand to the coordinates."""
 
     @cached_property
     def own(self) -> list[Label] | None:
@@ -72,11 +76,14 @@ class Inputs:
 
     def categories(self, feature: int) -> Sequence[Any] | None:
         """A feature's categories in the order of their codes, if it has any."""
-        return None
+        cells = self.aligned and self.aligned.columns[feature].categories
+        return cells and [None if cell is NAN else cell for cell in cells]
 
     def point(self, coordinates: Any) -> Point:
         """The engine's point with these coordinates."""
-        return read_point(coordinates, self.problem.n, on_cube=self.problem.ball.on_cube)
+        if self.problem.ball.on_cube:
+            return read_point(coordinates, self.problem.n, on_cube=True)
+        return read_vector(coordinates, self.problem.n, missing=self.problem.takes_missing)
 
     def floats_of(self, point: Point) -> Floats:
         """The nearest floats to one of the engine's points."""
@@ -100,7 +107,8 @@ class Inputs:
 
     def counterexample(self, result: RowResult) -> Point:
         """A row's counterexample as the engine's point."""
-        return self.point(result._coordinates)
+        point: Any = result._coordinates
+        return self.point(point if self.aligned is None else self.aligned.point(result.row, point))
 
     def problem_at(self, row: int) -> Problem:
         """The query around a row. The model stays the target, since a margin is about that."""

@@ -19,7 +19,7 @@ def replays(h: Model, c: Model, findings: Sequence[Finding]) -> list[bool | None
     if not findings or not can_replay([h, c]):
         return [None] * len(findings)
     exact: list[Any] = [finding.point for finding in findings]
-    points = [z if isinstance(z[0], float) else tuple(map(to_float, z)) for z in exact]
+    points = [tuple([x if isinstance(x, float) else to_float(x) for x in z]) for z in exact]
     kept = [index for index, point in enumerate(points) if point == exact[index]]
     matrix = np.array([points[index] for index in kept]).reshape(len(kept), c.n)
     holding = set(kept)
@@ -29,6 +29,8 @@ def replays(h: Model, c: Model, findings: Sequence[Finding]) -> list[bool | None
                 if position < 0 or model.labels[position] != findings[index].labels[side]:
                     holding.discard(index)
         elif kept and model._members:
-            differs = predict_differs([model], read_rows(matrix, c.n, on_cube=False))
+            differs = predict_differs(
+                [model], read_rows(matrix, c.n, on_cube=False, missing=range(c.n))
+            )
             holding -= set(compress(kept, differs))
     return [index in holding for index in range(len(findings))]

@@ -21,17 +21,19 @@ from qcformal.core.numbers import (
     items,
     one_of,
     sqrt_bounds,
+    to_float,
     to_json,
 )
 from qcformal.core.results import Bounds, Verdict
 from qcformal.geometry.documents import ball_from_dict, described
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Label
+from qcformal.points.columns import changes_text, loaded_cell
 
 _PLAIN_FIELDS = ("row", "id", "verdict", "hypothesis_label", "target_label", "replays")
 _FLAGS = ("replays", "predict_differs", "differs_at_row")
 _BALL_FIELDS = ("agrees_within", "disagrees_within")
-EXTRAS = ("radius", "optimal", "correct")
+EXTRAS = ("radius", "optimal", "correct", "change", "changes", "cause")
 """The fields that a file holds only if the run asked for them."""
 
 
@@ -48,6 +50,9 @@ class RowResult:
 
     For one model alone, `target_label` is its label at the row, whatever the verdict, and
     `hypothesis_label` its label at the counterexample. `correct` compares the first with the truth.
+
+    For pipelines, the counterexample is a row of raw values, and `changes` tells what moved. A row
+    that cannot be used is `unknown`, and has a `cause`.
     """
 
     row: int
@@ -55,7 +60,7 @@ class RowResult:
     verdict: Verdict = Verdict.UNKNOWN
     agrees_within: Perturbation | None = field(default=None, hash=False)
     disagrees_within: Perturbation | None = field(default=None, hash=False)
-    _coordinates: tuple[Number | float, ...] | None = None  # Floats stand for their exact values.
+    _coordinates: tuple[Any, ...] | None = None  # Floats stand for their exact values.
     hypothesis_label: Label | None = None
     target_label: Label | None = None
     moved: tuple[str, ...] = ()
@@ -65,6 +70,18 @@ class RowResult:
     _radius: Bounds | None = None
     optimal: bool | None = None
     correct: bool | None = None
+    _changes: tuple[tuple[Any, Any], ...] | None = None  # Only a raw counterexample has them.
+    cause: str | None = None
+
+    @property
+    def changes(self) -> dict[str, tuple[Any, Any]]:
+        """For a raw row, the old and the new value of each column that moved."""
+        return dict(zip(self.moved, self._changes or (), strict=False))
+
+    @property
+    def change(self) -> str:
+        """`changes` in words, such as "occupation: Sales → Tech"."""
+        return changes_text(self.changes)
 
     @property
     def radius(self) -> Bounds:
@@ -87,18 +104,27 @@ class RowResult:
         return None if inner is None and outer and outer.size else inner is None
 
     @property
-    def counterexample(self) -> tuple[Number, ...] | None:
-        """A point of the ball where the models differ, in exact numbers."""
-        if self._coordinates is None:
-            return None
+    def counterexample(self) -> tuple[Any, ...] | None:
+        """A point of the ball where the models differ, in exact numbers or as a raw row."""
+        if self._coordinates is None or self._changes is not None:
+            return self._coordinates
         return exact_vector(self._coordinates, "counterexample")
+
+    @property
+    def _cells(self) -> tuple[Any, ...] | None:
+        """The counterexample as cells of a frame, with `None` for a missing one."""
+        return self._coordinates and tuple(
+            to_float(v) if isinstance(v, Fraction) else v if v == v else None
+            for v in self._coordinates
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values. Numbers that are not whole become exact strings."""
         document = {name: getattr(self, name) for name in _PLAIN_FIELDS}
         for name in _BALL_FIELDS:
             document[name] = None if (ball := getattr(self, name)) is None else described(ball)
-        point = None if self._coordinates is None else list(map(_exactly, self._coordinates))
+        written = _exactly if self._changes is None else written_cell
+        point = None if self._coordinates is None else list(map(written, self._coordinates))
         document["predict_differs"] = self.predict_differs
         if self._at_row is not None:
             document["differs_at_row"] = self._at_row
@@ -108,7 +134,9 @@ class RowResult:
     def _extras(self) -> dict[str, Any]:
         """Those of `EXTRAS` that are set, as JSON values."""
         ends = None if self._radius is None else list(self._radius.to_dict().values())[:2]
-        found = zip(EXTRAS, (ends, self.optimal, self.correct), strict=True)
+        pairs = None if self._changes is None else [[*map(written_cell, p)] for p in self._changes]
+        raw = self.change or None, pairs, self.cause
+        found = zip(EXTRAS, (ends, self.optimal, self.correct, *raw), strict=True)
         return {name: value for name, value in found if value is not None}
 
     @classmethod
@@ -120,8 +148,14 @@ class RowResult:
         point = found["counterexample"]
         if (point is not None) != (verdict is Verdict.DISAGREE):
             raise InvalidValue("a row has a counterexample if and only if it is 'disagree'")
-        if not isinstance(found["id"], str | None):
-            raise InvalidValue(f"id must be text, not {shown(found['id'])}")
+        for name in ("id", "cause"):
+            if not isinstance(found.get(name), str | None):
+                raise InvalidValue(f"{name} must be text, not {shown(found[name])}")
+        if (changes := found.get("changes")) is not None:
+            changes = tuple(_cells(pair, "a change") for pair in items(changes, "changes"))
+            if [len(pair) for pair in changes] != [2] * len(items(found["moved"], "moved")):
+                raise InvalidValue("changes must have an old and a new value for all that moved")
+        read = exact_vector if changes is None else _cells
         inner, outer = (
             None if found[k] is None else _ball(json.dumps(found[k], default=str))
             for k in _BALL_FIELDS
@@ -132,25 +166,45 @@ class RowResult:
             verdict,
             inner,
             outer,
-            None if point is None else exact_vector(point, "counterexample"),
+            None if point is None else read(point, "counterexample"),
             _label(found["hypothesis_label"]),
             _label(found["target_label"]),
             tuple(map(str, items(found["moved"], "moved"))),
             *(None if found.get(k) is None else flag(found[k], k) for k in _FLAGS),
             None if found.get("radius") is None else _bounds(found["radius"]),
-            *(None if found.get(k) is None else flag(found[k], k) for k in EXTRAS[1:]),
+            *(None if found.get(k) is None else flag(found[k], k) for k in EXTRAS[1:3]),
+            changes,
+            found.get("cause"),
         )
 
     def __repr__(self) -> str:
         name = f"row {self.row}" + ("" if self.id is None else f" ({self.id!r})")
         labels = f", {self.hypothesis_label!r} for {self.target_label!r}"
         caveat = ", but predict differs at the row" if self.predict_differs else ""
-        return f"<{name}: {self.verdict}{labels if self._coordinates else ''}{caveat}>"
+        detail = f", {words}" if (words := self.change or self.cause) else ""
+        return f"<{name}: {self.verdict}{labels if self._coordinates else ''}{detail}{caveat}>"
 
 
-def extras_for(choose: str, *, exact_radius: bool, labels: bool) -> tuple[str, ...]:
+def extras_for(choose: str, *, exact_radius: bool, labels: bool, raw: bool) -> tuple[str, ...]:
     """Those of `EXTRAS` that these options fill."""
-    return tuple(compress(EXTRAS, (exact_radius or choose == "nearest", choose != "any", labels)))
+    asked = exact_radius or choose == "nearest", choose != "any", labels, raw, raw, raw
+    return tuple(compress(EXTRAS, asked))
+
+
+def written_cell(value: Any) -> Any:
+    """A raw value in JSON, where null is the usual missing value, NaN."""
+    if value is None or isinstance(value, Fraction):
+        return {"exact": value and to_json(value)}
+    return None if value != value else value
+
+
+def _cells(values: object, name: str) -> tuple[Any, ...]:
+    def cell(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return (written := fields(value, ["exact"])["exact"]) and exact(written, name)
+        return math.nan if value is None else loaded_cell(value)
+
+    return tuple(map(cell, items(values, name)))
 
 
 def _radii(ball: Perturbation) -> tuple[Number, Number]:

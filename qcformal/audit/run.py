@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from contextlib import closing
 from fractions import Fraction
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from qcformal.audit.workers import findings
 from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.numbers import NumberLike, flag, integer, items, one_of
 from qcformal.core.results import Verdict
+from qcformal.engine.alignment import align
 from qcformal.engine.problem import Problem, make_problem
 from qcformal.geometry.balls import L2, Ball
 from qcformal.geometry.documents import with_radius
@@ -57,7 +58,7 @@ def compare(
     choose: str = "any",
     exact_radius: bool = False,
     radii: Iterable[NumberLike] | None = None,
-    domain: Domain | None = None,
+    domain: Domain | Literal["data"] | None = None,
     margin: NumberLike = 0,
     ids: Iterable[object] | None = None,
     feature_names: Sequence[str] | None = None,
@@ -86,8 +87,8 @@ def compare(
     radii : list of numbers, optional
         Further radii for the curve, beside 0 and the ball's: by default its quarters. They scale a
         `Box`, and a `Perturbation` has none.
-    domain : Domain, optional
-        The inputs that can occur.
+    domain : Domain or "data", optional
+        The inputs that can occur. "data" takes the bounds and the whole numbers from the rows.
     margin : number
         Ignore points where the target is nearer than this to a tie.
     ids, feature_names : list, optional
@@ -184,16 +185,22 @@ def _audit(
 ) -> Comparison:
     options, data = SimpleNamespace(**given), points
     deadline, domain = Deadline(options.timeout), options.domain
-    if not (isinstance(hypothesis, Model) or isinstance(target, Model)):
-        points = readable_twice(points)
-    h, c = as_models(hypothesis, target, lambda: width_of(points))
-    points, names = _named(h, c, points, options.feature_names)
+    models, raw = align([hypothesis, target], points, ball, domain, options.feature_names)
+    if not any(isinstance(model, Model) for model in models) or isinstance(domain, str):
+        points = points if raw else readable_twice(points)
+    h, c = as_models(*models, lambda: width_of(points))
+    if raw is None:
+        points, names = _named(h, c, points, options.feature_names)
+        stated = domain = Domain.from_data(points) if domain == "data" else domain
+    else:
+        points, names, ball = raw.matrix, raw.names, raw.ball
+        domain, stated = raw.domain, raw.stated
     problem = make_problem(h, c, ball, domain, options.margin, names=names)
     balls, matrix = _balls(problem.ball, options.radii), _matrix(problem, points)
     jobs = integer(options.jobs, "jobs", least=1, most=1024)
     check_executor(options.executor, jobs)
     wanted = _wanted(problem.ball, options)
-    inputs = Inputs(problem, matrix, data, names, alone)
+    inputs = Inputs(problem, matrix, data, names, alone, raw)
     correct = None if labels is None else inputs.correct(labels)
     ids = _ids(options.ids, len(matrix))
     results = _Results(inputs, balls, names, ids, correct, options.on_rows)
@@ -202,7 +209,7 @@ def _audit(
     def comparison() -> Comparison:
         results.report()
         rows = tuple(row for row in results.rows if row is not None)
-        asked = problem.ball, balls, names, len(matrix), rows, domain, problem.margin
+        asked = problem.ball, balls, names, len(matrix), rows, stated, problem.margin
         return Comparison(*asked, alone, wanted.choose, inputs)
 
     try:
@@ -253,6 +260,7 @@ class _Results:
         self._names, self._ids, self._on_rows = names, ids, on_rows
         self._balls, self._main = [*balls, None], balls.index(inputs.problem.ball)
         self._correct: Sequence[bool | None] = correct or [None] * len(ids)
+        self._raw = inputs.aligned
         self._waiting: list[Finding] = []
         self._due = 0.0
         self.rows: list[RowResult | None] = [None] * len(ids)
@@ -266,6 +274,10 @@ class _Results:
             if not (asked and 0 <= row.row < len(self.rows) and row.id == self._ids[row.row]):
                 raise InvalidValue(f"finished holds {row!r}, which is from another comparison")
             self.rows[row.row] = row
+        causes = self._raw.causes.items() if self._raw else ()
+        self._keep(
+            [RowResult(i, self._ids[i], cause=why) for i, why in causes if self.rows[i] is None]
+        )
         return [row is not None for row in self.rows]
 
     def add(self, finding: Finding) -> None:
@@ -285,7 +297,8 @@ class _Results:
         if not (self._waiting and any(model.imported or model._members for model in models)):
             return [None] * len(self._waiting)
         centres = self._matrix[[finding.row for finding in self._waiting]]
-        differs = predict_differs(models, read_rows(centres, self._problem.n, on_cube=False))
+        n = self._problem.n
+        differs = predict_differs(models, read_rows(centres, n, on_cube=False, missing=range(n)))
         otherwise = summarised(False, models)
         return [entry or otherwise for entry in differs.tolist()]
 
@@ -307,6 +320,11 @@ class _Results:
         row, inner, outer, point, (ours, theirs), moved, at_row, radius, optimal = finding
         if self._own is not None:
             ours, theirs = theirs, self._own[row]
+        changes = None
+        if self._raw is not None and point is not None:
+            centre = self._raw.cells(row, self._matrix[row].tolist())
+            point = self._raw.cells(row, point)
+            changes = tuple([(centre[j], point[j]) for j in moved])
         return RowResult(
             row,
             self._ids[row],
@@ -323,6 +341,7 @@ class _Results:
             radius,
             optimal,
             self._correct[row],
+            changes,
         )
 
 
@@ -360,7 +379,7 @@ def _balls(ball: Perturbation, radii: object) -> tuple[Perturbation, ...]:
 
 def _matrix(problem: Problem, points: object) -> NDArray[Any]:
     """The points, checked and copied into a matrix that holds them exactly."""
-    rows = problem.read_centres(points)
+    rows = problem.read_centres(points, missing=True)
     if not len(rows):
         raise InvalidValue("points must hold at least one row")
     if isinstance(rows, CubeRows):

@@ -21,7 +21,7 @@ def query_claim(answer: Answer, deadline: Deadline) -> dict[str, Any]:
         stated = state_problem(*query)
     except InvalidType as error:
         raise NoCertificate(f"there is no certificate: {error}") from None
-    if (point := answer.counterexample) is None:
+    if (point := Answer._seen(answer, answer._point)) is None:  # Never as raw cells.
         proof = prove_agreement(*query, stated, deadline)
     else:
         proof = {"method": "point", "point": state_point(point)}

@@ -145,7 +145,8 @@ def run(
     if growing := next((path for path in options.outputs if path.suffix.lower() == ".csv"), None):
         digest = fingerprint(context.params | more, named, table, ball, query["domain"])
         labels = more.get("labels") is not None
-        extras = extras_for(query["choose"], exact_radius=query["exact_radius"], labels=labels)
+        asked = {"exact_radius": query["exact_radius"], "labels": labels, "raw": False}
+        extras = extras_for(query["choose"], **asked)
         journal = Journal(growing, names, ball, digest, extras)
         if finished := journal.resume():
             warn(f"note: resuming from the {len(finished):,} finished rows in {growing}")

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -66,6 +66,7 @@ class Box(Ball):
     radii: tuple[Reach, ...] | Named
     reaches: tuple[Reach, ...] = ()
     """For each feature at radius 1. Named radii have none until they are bound to models."""
+    _coded = False
 
     def __init__(self, radii: PointLike, *, radius: NumberLike = 1) -> None:
         named = named_point(radii, "radii")
@@ -83,7 +84,7 @@ class Box(Ball):
             self._set(radii=Named(named.labels, reaches, ordered=False))
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"reaches": self.reaches}
+        return super().__getstate__() | {"reaches": self.reaches, "_coded": self._coded}
 
     def _bound(self, n: int, names: Names, on_cube: bool) -> Perturbation:
         # The latest is kept, so that single queries do not read the radii again.
@@ -93,11 +94,20 @@ class Box(Ball):
         return kept[1]
 
     def _resolved(self, n: int, names: Names, on_cube: bool) -> Perturbation:
-        if isinstance(self.radii, Named):
-            reaches = tuple(self.radii.spread(n, names, "the box", (0, 0)))
-        elif len(reaches := self.radii) != n:
-            raise InvalidValue(f"the box has {len(reaches)} radii, but the models have n = {n}")
+        reaches = self.reaches if self._coded else self.on_columns(n, names)
         return self._with(reaches=reaches, _n=n, on_cube=on_cube)
+
+    def on_columns(self, n: int, names: Names, spare: Iterable[Hashable] = ()) -> tuple[Reach, ...]:
+        """The reach of each feature. The box may also name the `spare` columns of a table."""
+        if isinstance(self.radii, Named):
+            return tuple(self.radii.without(spare, names).spread(n, names, "the box", (0, 0)))
+        if len(self.radii) != n:
+            raise InvalidValue(f"the box has {len(self.radii)} radii, but the models have n = {n}")
+        return self.radii
+
+    def in_codes(self, reaches: tuple[Reach, ...]) -> "Box":
+        """The box as it was written, but with these reaches, where categories are numbered."""
+        return self._with(reaches=reaches, _n=len(reaches), _coded=True)
 
     def _unlimited(self) -> Perturbation:
         def constraint(x: Exact, z: Sequence[Any]) -> Formula:

@@ -1,7 +1,7 @@
 """Domains: limits that keep a ball to inputs that can occur."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.core.documents import fields
-from qcformal.core.errors import InvalidValue
+from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.numbers import Number, brief, exact, flag, items, text, to_float, to_json
 from qcformal.core.numbers import integer as whole
 from qcformal.core.value import Value
 from qcformal.points import Floats, Point, Vector, coordinates
+from qcformal.points.columns import Cell, is_missing, loaded_cell
+from qcformal.points.frames import RawTable, as_numbers
 from qcformal.points.names import Named, Names, listing, named_point, position_of
 
 Feature: TypeAlias = int | str
@@ -33,12 +35,13 @@ class Domain(Value):
     that are whole, or is `True` for all. `frozen` lists those that keep the centre's value. In each
     group of `one_hot`, one feature is 1 and the others are 0. `missing` lists the features, or is
     `True` for all, whose value may become missing under `L0`. A missing value has no bounds.
+    For pipelines, `categories` maps a column to those that it may hold, with `None` for missing.
 
     >>> Domain(lower=0, upper=16, integer=True, frozen=[2]).to_dict()
     {'lower': 0, 'upper': 16, 'integer': True, 'frozen': [2]}
     """
 
-    _fields = (*_PARTS, "_named")
+    _fields = (*_PARTS, "_named", "_categories")
     lower: _End
     upper: _End
     integer: bool | tuple[Feature, ...]
@@ -46,6 +49,7 @@ class Domain(Value):
     one_hot: tuple[tuple[Feature, ...], ...]
     missing: bool | tuple[Feature, ...] = ()
     _named: tuple[Named | None, Named | None] = (None, None)
+    _categories: tuple[tuple[Feature, tuple[Cell, ...]], ...] = ()
 
     def __init__(
         self,
@@ -56,7 +60,16 @@ class Domain(Value):
         frozen: Iterable[Feature] = (),
         one_hot: Iterable[Iterable[Feature]] = (),
         missing: bool | Iterable[Feature] = (),
+        categories: Mapping[Any, Iterable[Any]] | None = None,
     ) -> None:
+        if not isinstance(categories, Mapping | None):
+            raise InvalidType(f"categories must map columns to lists, not be {shown(categories)}")
+        listed = zip(
+            _features(list(categories or ()), "categories"),
+            (categories or {}).values(),
+            strict=True,
+        )
+        self._set(_categories=tuple((name, _cells(cells, name)) for name, cells in listed))
         groups = items(one_hot, "one_hot")
         if groups and all(isinstance(group, str | Integral) for group in groups):
             groups = [groups]
@@ -71,8 +84,66 @@ class Domain(Value):
             one_hot=tuple(_features(group, "a group of one_hot") for group in groups),
         )
 
+    @property
+    def categories(self) -> dict[Feature, tuple[Any, ...]]:
+        """The categories of each column for which they are listed."""
+        return dict(self._categories)
+
+    @classmethod
+    def from_data(cls, points: object) -> "Domain":
+        """The bounds of each column of numbers in a table, and which of them are whole.
+
+        Missing cells, and columns with text, are passed over.
+
+        Parameters
+        ----------
+        points : array or data frame
+
+        Examples
+        --------
+        >>> Domain.from_data([[1, 0.5], [4, 2.0]]).to_dict()
+        {'lower': [1, '1/2'], 'upper': [4, 2], 'integer': [0]}
+        """
+        table = RawTable(points).table
+        named = any(isinstance(label, str) for label in table.labels)
+        lower, upper, integer = {}, {}, []
+        for position, (label, cells) in enumerate(zip(table.labels, table.values, strict=True)):
+            numbers, wrong = as_numbers(cells)
+            text = cells.dtype.kind not in "biuf" and wrong.any()
+            if len(numbers := numbers[~(wrong | np.isnan(numbers))]) and not text:
+                key: Any = label if named else position
+                lower[key], upper[key] = numbers.min(), numbers.max()
+                integer += [key] * bool((numbers % 1 == 0).all())
+        if named:
+            return cls(lower=lower or None, upper=upper or None, integer=integer)
+        ends = [list(map(end.get, range(len(table.labels)))) for end in (lower, upper)]
+        return cls(lower=ends[0], upper=ends[1], integer=integer)
+
+    def on_columns(
+        self, names: Sequence[str], spare: Sequence[Hashable]
+    ) -> "tuple[Limits, dict[int, tuple[Cell, ...]]]":
+        """`bind` with the categories apart. The domain may also name a table's `spare` columns."""
+        others = {label for label in spare if isinstance(label, str)} - set(names)
+
+        def kept(features: Any) -> Any:
+            return features if features is True else [f for f in features if f not in others]
+
+        lower, upper = (end and end.without(others, names) for end in self._named)
+        limits = Domain(
+            lower=lower or self.lower,
+            upper=upper or self.upper,
+            integer=kept(self.integer),
+            frozen=kept(self.frozen),
+            one_hot=self.one_hot,
+            missing=kept(self.missing),
+        ).bind(n := len(names), names)
+        listed = self.categories
+        return limits, {position_of(k, n, names, "the domain"): listed[k] for k in kept(listed)}
+
     def bind(self, n: int, names: Names = None) -> "Limits":
         """The domain spelt out for n features, with names resolved."""
+        if self._categories:
+            raise InvalidValue("the domain lists categories, but no model is a pipeline with any")
         lower = _spread(self._named[0] or self.lower, n, names, "lower")
         upper = _spread(self._named[1] or self.upper, n, names, "upper")
         groups = tuple(_positions(group, n, names) for group in self.one_hot)
@@ -107,12 +178,14 @@ class Domain(Value):
         """The fields that are set, as JSON values."""
         values = {name: getattr(self, name) for name in _PARTS}
         values |= {name: end for name, end in zip(_PARTS, self._named, strict=False) if end}
-        return {name: _plain(v) for name, v in values.items() if v is not None and v != ()}
+        found = {name: _plain(v) for name, v in values.items() if v is not None and v != ()}
+        listed = {str(name): list(cells) for name, cells in self._categories}
+        return found | ({"categories": listed} if listed else {})
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> "Domain":
         """The domain that `to_dict` describes."""
-        found = fields(document, [], _PARTS)
+        found = fields(document, [], [*_PARTS, "categories"])
         for end in ("lower", "upper"):
             if isinstance(found.get(end), Mapping):
                 labels, values, ordered = fields(found[end], Named._fields).values()
@@ -121,7 +194,11 @@ class Domain(Value):
 
     def __repr__(self) -> str:
         parts = _PARTS if self.missing else _PARTS[:-1]
-        return f"Domain({', '.join(f'{name}={getattr(self, name)!r}' for name in parts)})"
+        values = {name: getattr(self, name) for name in parts}
+        for name, end in zip(_PARTS, self._named, strict=False):
+            values |= {name: dict(zip(*end[:2], strict=True))} if end else {}
+        values |= {"categories": self.categories} if self._categories else {}
+        return f"Domain({', '.join(f'{name}={value!r}' for name, value in values.items())})"
 
 
 @dataclass(frozen=True)
@@ -255,6 +332,11 @@ def _features(values: object, name: str) -> tuple[Feature, ...]:
     if any(isinstance(value, bool | np.bool_) for value in listed):
         raise InvalidValue(f"{name} must list features by position or name, not as True and False")
     return tuple(str(v) if isinstance(v, str) else whole(v, f"a feature in {name}") for v in listed)
+
+
+def _cells(values: object, name: Feature) -> tuple[Cell, ...]:
+    cells = map(loaded_cell, items(values, f"the categories of {name!r}"))
+    return tuple(dict.fromkeys(None if is_missing(cell) else cell for cell in cells))
 
 
 def _spread(end: Any, n: int, names: Names, name: str) -> list[Number | None]:

@@ -12,6 +12,7 @@ from qcformal.importers import catboost, lightgbm, xgboost
 from qcformal.importers.estimator_files import ESTIMATOR_SUFFIXES, load_estimator
 from qcformal.importers.onnx import load_onnx
 from qcformal.models import Model, model_from_dict
+from qcformal.models.pipelines.model import with_categories
 
 _OTHER_FORMATS = {
     rb"booster\[0\]|0:(\[|leaf=)": "XGBoost's text dump; use save_model, or dump it as JSON",
@@ -47,9 +48,9 @@ class ModelFile(NamedTuple):
                 case "dump":
                     return xgboost.from_dump(self.content, n, base_margin, feature_names)
                 case "xgboost":
-                    return xgboost.from_document(self.content)
+                    return with_categories(xgboost.from_document(self.content))
                 case "lightgbm":
-                    return lightgbm.from_text(self.content)
+                    return with_categories(lightgbm.from_text(self.content), unknown=True)
                 case "catboost":
                     return catboost.from_document(self.content)
                 case "cbm":

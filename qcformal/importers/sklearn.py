@@ -29,15 +29,15 @@ from qcformal.importers.sklearn_fields import (
 )
 from qcformal.importers.sklearn_networks import from_mlp
 from qcformal.importers.sklearn_trees import categories_of, in_raw_units, own_encoder, tree_nodes
-from qcformal.models.base import dimension
+from qcformal.models.base import Model, dimension
 from qcformal.models.imported import Ensemble, Forest, Imported, LinearClassifier
 from qcformal.models.imported.base import predictions
 
 
-def from_sklearn(estimator: Any) -> Imported:
+def from_sklearn(estimator: Any) -> Model:
     """The exact model of a fitted linear classifier, tree, forest, boosted trees or network.
 
-    A pipeline may have `StandardScaler` and `MinMaxScaler` in front; balls are then in raw units.
+    It may stand in a pipeline, a search, a threshold or a calibration. Balls are in raw units.
     The model keeps a copy of the estimator for `answer.replays`, so a later refit changes nothing.
 
     Parameters
@@ -65,6 +65,13 @@ def from_sklearn(estimator: Any) -> Imported:
     >>> model([0.5]), model([0.75])
     ('low', 'high')
     """
+    from qcformal.importers.pipelines import from_estimator
+
+    return from_estimator(estimator, _classifier)
+
+
+def _classifier(estimator: Any) -> Imported:
+    """The model of a classifier that stands alone, or behind `SCALERS`."""
     if (booster := from_booster(estimator)) is not None:
         return booster
     *scalers, last = _checked_steps(estimator)

@@ -95,10 +95,11 @@ _HIST_NODE_FIELDS = """bin_threshold bitset_idx count depth feature_idx gain is_
     left missing_go_to_left num_threshold right value"""
 
 
-def check_fields(estimator: Any) -> None:
+def check_fields(estimator: Any, known: str | None = None) -> None:
     """Refuse an estimator of a known class that has an unknown field or setting in use."""
     kind, state = type(estimator), vars(estimator)
-    unknown = state.keys() - _KNOWN[kind.__name__]
+    listed = _KNOWN[kind.__name__] if known is None else {*known.split(), *_EVERY.split()}
+    unknown = state.keys() - listed
     if "categorical_features" in _settings(kind):
         encoded = state.get("_categorical_counts", state.get("_preprocessor")) is not None
         unknown -= {*_CATEGORICAL.split()} - (set() if encoded else {"is_categorical_"})

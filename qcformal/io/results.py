@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from qcformal.audit import Comparison, RowResult
-from qcformal.audit.row import EXTRAS
+from qcformal.audit.row import EXTRAS, written_cell
 from qcformal.core.documents import PathLike, as_path, kind_of, read_bytes, read_json, write_text
 from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.escape import spreadsheet, visible
@@ -93,6 +93,7 @@ def csv_lines(
 
     def record(row: RowResult) -> list[object]:
         balls = row.agrees_within, row.disagrees_within
+        cell = _number if row._changes is None else lambda value: _value(written_cell(value))
         for ball in balls:
             if id(ball) not in radii and ball is not None:
                 radii[id(ball)] = _radius(ball)
@@ -109,8 +110,8 @@ def csv_lines(
             _TRUTH[row.predict_differs],
             FORMAT,
             *([extra, _TRUTH[row.differs_at_row]] if extra else []),
-            *(json.dumps(v) if (v := row._extras().get(k)) is not None else "" for k in extras),
-            *(map(_number, row._coordinates) if row._coordinates else [""] * n),
+            *map(_value, map(row._extras().get, extras) if extras else ()),
+            *(map(cell, row._coordinates) if row._coordinates else [""] * n),
         ]
 
     return _csv(map(record, rows))
@@ -141,6 +142,12 @@ def _label(label: Label) -> str:
         spreadsheet(word)
         if word and visible(word) == word and _parsed(word) is word
         else json.dumps(word)
+    )
+
+
+def _value(value: Any) -> str:
+    return (
+        json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else _label(value)
     )
 
 
@@ -204,6 +211,10 @@ def _read_row(columns: list[str], cells: list[str]) -> RowResult:
         found[name] = {**described_by, "metric": metric, **radius} if found[name] else None
     for name in ("hypothesis_label", "target_label", "replays", *_FLAGS, *EXTRAS):
         found[name] = _parsed(found[name]) if found.get(name) else None
-    point = cells[len(columns) :]
+    point: Any = cells[len(columns) :]
+    if found["changes"] is not None:
+        point = [_parsed(cell) if cell else None for cell in point]
+    elif not any(point):
+        point = None
     rest = {"id": found["id"] or None, "moved": _parsed(found["moved"] or "[]")}
-    return RowResult.from_dict({**found, **rest, "counterexample": point if any(point) else None})
+    return RowResult.from_dict({**found, **rest, "counterexample": point})

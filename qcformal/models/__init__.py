@@ -10,6 +10,7 @@ from qcformal.models.imported import Ensemble, Forest, LabelRule, LinearClassifi
 from qcformal.models.labels import Label
 from qcformal.models.linear import LTF, Halfspace, Linear
 from qcformal.models.normal_forms import CNF, DNF, decision_tree
+from qcformal.models.pipelines import Pipeline
 from qcformal.models.point_table import PointTable
 from qcformal.models.written import TermModel, from_terms
 
@@ -33,6 +34,7 @@ __all__ = [
     "Model",
     "Network",
     "Parity",
+    "Pipeline",
     "PointTable",
     "Relabelled",
     "TermModel",

@@ -118,6 +118,11 @@ class Model(Value):
     def _read(self, x: PointLike) -> Vector:
         return read_vector(x, self.n, "x", self.feature_names, missing_features(self))
 
+    @property
+    def _in_numbers(self) -> "Model":
+        """The model that the engine gets where all points are numbers."""
+        return self
+
     def terms(self, x: Sequence[Any]) -> Any:
         """The model in the language of `qc.terms`, at the variables or terms x.
 

@@ -121,9 +121,12 @@ def is_function(value: object) -> bool:
 
 
 def as_models(
-    hypothesis: Any, target: Any, n: Callable[[], int] | None = None
+    hypothesis: Any, target: Any, n: Callable[[], int] | None = None, *, raw: bool = False
 ) -> tuple[Model, Model]:
-    """Two checked models. A plain callable becomes a black box like the other, or of size `n()`."""
+    """Two checked models. A plain callable becomes a black box like the other, or of size `n()`.
+
+    A pipeline stays one only if `raw`.
+    """
     other = next((model for model in (target, hypothesis) if isinstance(model, Model)), None)
     seen: dict[bool, Label] = {}
 
@@ -134,7 +137,9 @@ def as_models(
             return OpenBox(value, other.n, other.seen)
         if is_function(value) and other is not None:
             return BlackBox(value, other.n, labels=other.labels)
-        return OpenBox(value, n(), seen) if is_function(value) and n else check_model(value, name)
+        if is_function(value) and n:
+            return OpenBox(value, n(), seen)
+        return check_model(value, name) if raw else check_model(value, name)._in_numbers
 
     checked = model(target, "the target")
     return model(hypothesis, "the hypothesis"), checked

@@ -1,7 +1,7 @@
 """The least radius at which two classifiers disagree."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qcformal.core.comparisons import Interval
@@ -16,7 +16,8 @@ from qcformal.geometry.balls import L2, Ball
 from qcformal.geometry.documents import BALLS
 from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import check_ball
-from qcformal.models import Model, as_models
+from qcformal.models import Model, Pipeline, as_models
+from qcformal.oracles.raw_answers import aligned_row
 from qcformal.points import PointLike
 from qcformal.points.finite import user_point
 from qcformal.runtime.deadline import Deadline
@@ -81,6 +82,13 @@ def distance_to_disagreement(
             f"{type(metric).__name__} changes which points the ball holds, so its parent's "
             "distance is not its own; define measure(centre, point) too"
         )
+    if Pipeline in (type(hypothesis), type(target)):
+        data = aligned_row(hypothesis, target, x, metric, domain)
+        options: Any = {"backend": backend, "domain": data.domain, "margin": margin}
+        left = None if timeout is None else max(deadline.remaining(), 0)
+        h, c = data.models
+        found = distance_to_disagreement(h, c, data.matrix[0], data.ball, timeout=left, **options)  # type: ignore[arg-type]
+        return replace(found, witness=found.witness and data.cells(0, found.witness))
     hypothesis, target = as_models(hypothesis, target, lambda: len(x))
     problem = make_problem(hypothesis, target, metric.resized(0), domain, margin)
     decider = Decider(problem, one_of(backend, "backend", BACKENDS))

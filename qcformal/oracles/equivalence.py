@@ -28,11 +28,12 @@ from qcformal.engine.procedures import BACKENDS
 from qcformal.geometry.balls import L1, L2, Hamming, Linf
 from qcformal.geometry.domain import Domain, Limits
 from qcformal.geometry.perturbations import Perturbation
-from qcformal.models import Model, as_models
+from qcformal.models import Model, Pipeline, as_models
 from qcformal.models.base import is_ours_throughout
 from qcformal.models.black_box import is_function
 from qcformal.models.point_table import shared_points
 from qcformal.oracles.answers import Answer, Answers, answer_to
+from qcformal.oracles.raw_answers import RawAnswer, aligned_row
 from qcformal.points import Point, PointLike, Rows
 from qcformal.points.rows import readable_twice, width_of
 from qcformal.runtime.deadline import NEVER, Deadline, seconds
@@ -82,7 +83,7 @@ class LEQ:
         precision: NumberLike = 0,
     ) -> None:
         self._function = target if is_function(target) else None
-        if self._function is not None or not isinstance(target, Model):
+        if self._function is not None or not isinstance(target, Model) or type(target) is Pipeline:
             target = as_models(target, target, lambda: 1)[1]  # Each query says what n is.
         self._margin = check_target(target, ball, domain, margin)
         self._precision = check_precision(precision, ball, target.n, self._margin)
@@ -148,8 +149,10 @@ class LEQ:
             hypothesis, self._target = as_models(hypothesis, self._function, n)
             self._n, self._limits = self._target.n, {}
             check_precision(self._precision, self._ball, self._n, self._margin)
-        elif not isinstance(hypothesis, Model):
+        elif not isinstance(hypothesis, Model) or type(hypothesis) is Pipeline:
             hypothesis = as_models(hypothesis, self._target)[0]
+            if decider is not None and decider.hypothesis is hypothesis:
+                return decider
         check_hypothesis(hypothesis, self._target, self._ball)
         # An equal model keeps a solver's work. Fast procedures prepare sooner than models compare.
         if decider is not None and decider.procedure.incremental:  # noqa: SIM102
@@ -277,7 +280,11 @@ def leq(
     >>> leq(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), [0], qc.L2(1))
     Answer('disagree', [1], label=0)
     """
-    if not isinstance(target, Model):
+    data = None
+    if type(target) is Pipeline or type(hypothesis) is Pipeline:
+        data = aligned_row(hypothesis, target, x, ball, domain)
+        (hypothesis, target), x, ball, domain = data.models, data.matrix[0], data.ball, data.domain
+    elif not isinstance(target, Model):
         hypothesis, target = as_models(hypothesis, target, lambda: len(x))
     # A loop of such calls keeps what a fast procedure prepared, which changes no answer.
     arguments = (target, ball, choose, backend, seed, timeout, domain, margin, precision)
@@ -297,4 +304,4 @@ def leq(
     answer: Answer = oracle(hypothesis, x)
     if not (oracle._decider is None or oracle._decider.procedure.incremental or oracle._choose):
         _recent.call = arguments, oracle
-    return answer
+    return answer if data is None else RawAnswer(answer, data)

@@ -5,7 +5,7 @@ read in its order, since there is nothing to match it with.
 """
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
@@ -43,6 +43,16 @@ class Named(NamedTuple):
             raise InvalidValue(f"{what} names a feature twice: {listing(self.labels)}")
         given = dict(zip(places, self.values, strict=True))
         return [given.get(index, default) for index in range(n)]
+
+    def without(self, spare: Iterable[Hashable], names: Names) -> "Named":
+        """The entries but for those that name a spare column of a table, and no feature."""
+        others = {label for label in spare if isinstance(label, str)} - set(names or ())
+        kept = [
+            pair for pair in zip(self.labels, self.values, strict=True) if pair[0] not in others
+        ]
+        if len(kept) == len(self.labels):
+            return self
+        return Named(tuple(k for k, _ in kept), tuple(v for _, v in kept), ordered=False)
 
     def by_position(self, n: int, names: Names) -> bool:
         """Whether there is a value for each feature, and no name to match."""

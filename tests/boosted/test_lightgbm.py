@@ -125,9 +125,8 @@ def test_a_bare_leaf(tmp_path):
 def test_categories_keep_their_names():
     table, y = frame()
     model = qc.from_model(wrapper := fitted(table, y))
-    assert model.categories == (None, ("east", "north", "south", "west"), None, (0, 10, 20))
-    coded = table.assign(region=table["region"].cat.codes, size=table["size"].cat.codes)
-    assert list(map(model, coded.to_dict("records"))) == wrapper.predict(table).tolist()
+    assert model.categories == {"region": ("east", "north", "south", "west"), "size": (0, 10, 20)}
+    assert list(map(model, table.to_dict("records"))) == wrapper.predict(table).tolist()
 
 
 def test_names_are_not_guessed_onto_columns():

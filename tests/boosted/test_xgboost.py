@@ -151,12 +151,11 @@ def test_categories_keep_their_names(tmp_path):
     wrapper.save_model(tmp_path / "m.json")
     qc.save(model := qc.from_model(wrapper), tmp_path / "ours.json")
     assert model.feature_names == tuple(table)
-    assert model.categories == (None, ("east", "north", "south", "west"), None, (0, 10, 20))
+    assert model.categories == {"region": ("east", "north", "south", "west"), "size": (0, 10, 20)}
     assert qc.from_model(tmp_path / "m.json") == model == qc.from_model(tmp_path / "ours.json")
     west = table[table["region"] == "west"]
     west = west.assign(region=west["region"].cat.remove_unused_categories())
-    coded = west.assign(region=3, size=west["size"].cat.codes).to_numpy(float)
-    assert list(map(model, coded)) == wrapper.predict(west).tolist()
+    assert list(map(model, west.to_dict("records"))) == wrapper.predict(west).tolist()
 
 
 @recent
