@@ -13,7 +13,7 @@ _building: set[int] = set()  # Users' values whose constructor is running.
 # A subclass may replace these and still mean what its parent means.
 _HARMLESS = frozenset(
     ("kind", "_fields", "_foreign", "_key", "to_dict", "from_dict", "_repr_html_", "_summary")
-)
+) | {"given", "takes_missing"}
 
 
 class Value:

@@ -210,7 +210,7 @@ def _leaf_points(
     """
     trees, n = model.nodes, model.n
     leaves = np.flatnonzero(trees.feature < 0)
-    count = _count(max(_USUAL, len(leaves) // max(1, len(trees))), n)
+    count = _count(max(_USUAL, len(leaves) // max(1, len(trees)) ** 2), n)
     chosen = np.resize(random.permutation(leaves), count) if len(leaves) else leaves
     lower, upper = np.full((count, n), -np.inf), np.full((count, n), np.inf)
     _narrow(trees, chosen, lower, upper, random)

@@ -97,7 +97,8 @@ _HIST_NODE_FIELDS = """bin_threshold bitset_idx count depth feature_idx gain is_
 
 def check_fields(estimator: Any, known: str | None = None) -> None:
     """Refuse an estimator of a known class that has an unknown field or setting in use."""
-    kind, state = type(estimator), vars(estimator)
+    kind: type = type(estimator)
+    state = vars(estimator)
     listed = _KNOWN[kind.__name__] if known is None else {*known.split(), *_EVERY.split()}
     unknown = state.keys() - listed
     if "categorical_features" in _settings(kind):

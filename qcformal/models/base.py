@@ -113,10 +113,7 @@ class Model(Value):
         """The label at x."""
         if self.boolean and not self._any_point:
             return self._plain_bits(read_bits(x, self.n, "x", self.feature_names))
-        return self._plain_vector(self._read(x))
-
-    def _read(self, x: PointLike) -> Vector:
-        return read_vector(x, self.n, "x", self.feature_names, missing_features(self))
+        return self._plain_vector(read_input(self, x))
 
     @property
     def _in_numbers(self) -> "Model":
@@ -459,6 +456,11 @@ def check_model(value: object, name: str) -> Model:
 def missing_features(model: Model) -> frozenset[int]:
     """The features at which a model takes a missing value. A user's subclass takes none."""
     return frozenset() if model._foreign else model.takes_missing
+
+
+def read_input(model: Model, x: PointLike) -> Vector:
+    """A user's point of Rⁿ for this model."""
+    return read_vector(x, model.n, "x", model.feature_names, missing_features(model))
 
 
 def is_ours_throughout(model: Model) -> bool:

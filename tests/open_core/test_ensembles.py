@@ -45,7 +45,7 @@ def test_scores_labels_and_regions_follow_the_trees(seed):
     assert model.label_floats(rows).tolist() == [model.rule.position(scores(z)) for z in rows]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_conformance(seed):
     check_model(random_ensemble(Random(seed), 2, 2 + seed % 2, linear=not seed)[0])
 

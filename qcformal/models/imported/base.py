@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import Number, exact_vector, integer, items, to_float
-from qcformal.models.base import Label, Model
+from qcformal.models.base import Label, Model, read_input
 from qcformal.models.imported.rule import LabelRule
 from qcformal.models.labels import checked_labels, checked_names
 from qcformal.points import Floats, Point, PointLike, Vector, bit_array
@@ -76,7 +76,7 @@ class Imported(Model):
 
     def scores(self, x: PointLike) -> tuple[Number, ...]:
         """The exact scores at x: raw decision values, or a forest's mean probabilities."""
-        return tuple(self.scores_at(self._read(x)))
+        return tuple(self.scores_at(read_input(self, x)))
 
     def scores_at(self, point: Vector) -> Sequence[Number]:
         """`scores` at one of the engine's points."""

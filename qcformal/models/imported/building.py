@@ -62,10 +62,11 @@ def float32_interval(interval: Interval) -> Interval:
     """The numbers whose cast to float32 lies in an interval. An infinite end stays infinite."""
     low, high, low_open, high_open = interval
     if math.isfinite(low):
-        low, closed = (part.item() for part in float32_cut(low, not low_open))
-        low_open = not closed
+        cut, strict = float32_cut(low, not low_open)
+        low, low_open = float(cut), not strict
     if math.isfinite(high):
-        high, high_open = (part.item() for part in float32_cut(high, high_open))
+        cut, strict = float32_cut(high, high_open)
+        high, high_open = float(cut), bool(strict)
     return Interval(low, high, low_open, high_open)
 
 
@@ -136,7 +137,7 @@ def build_trees(parts: Nodes | Sequence[Nodes], n: int) -> Trees:
 def _joined(parts: Sequence[Nodes]) -> tuple[dict[str, Any], dict[int, Iterable[Interval]]]:
     """The parts' arrays end to end, and their sets, with the nodes numbered anew."""
     columns: dict[str, list[Any]] = {name: [] for name in Nodes._fields if name != "sets"}
-    sets, start = {}, 0
+    sets, start = dict[int, Iterable[Interval]](), 0
     none = np.zeros(0, dtype=np.intp)
     for part in parts or [Nodes(none, none, none, none, none, roots=none)]:
         own = {name: _column(getattr(part, name), name) for name in columns}

@@ -30,7 +30,7 @@ from qcformal.models.labels import checked_labels, plain_label
 from qcformal.points import Floats, Vector
 from qcformal.terms.formula import Coordinate, Formula, Sum, Vote, as_term
 from qcformal.terms.formula import non_negative as holding
-from qcformal.terms.rewriting import linearised
+from qcformal.terms.rewriting import is_linear, linearised
 
 
 class Ensemble(Imported):
@@ -225,7 +225,7 @@ class Ensemble(Imported):
 
     @cached_property
     def _error(self) -> tuple[float, float]:
-        """The relative error of `_scored_rows`, and its error without the linear part."""
+        """The relative error of `row_estimates`, and its error without the linear part."""
         unit = (len(self.nodes) + self.n + 8) * 2.0**-51
         factors = [np.abs(self.nodes.floats).max(initial=0), *map(abs, map(to_float, self.weights))]
         return unit, unit * self._sizes[0] + (len(self.nodes) + 1) * (1 + max(factors)) * 1e-300
@@ -284,6 +284,10 @@ class Ensemble(Imported):
         terms = [(Coordinate(i), slope) for i, slope in enumerate(slopes)]
         total = Sum((*terms, *((as_term(path), gap) for path, gap in votes)), bias)
         return linearised(holding(total, strict))
+
+    @cached_property
+    def _linear(self) -> bool:
+        return self.linear is None or is_linear(*map(self.region, self.labels))
 
     @cached_property
     def support(self) -> tuple[int, ...]:

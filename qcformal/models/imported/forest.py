@@ -84,13 +84,6 @@ class Forest(Imported):
             raise InvalidValue("a forest's split has one threshold; for more, use qc.Ensemble")
         self._set(nodes=trees if taken else trees.for_numbers, takes_missing=taken)
 
-    @cached_property
-    def for_numbers(self) -> "Forest":
-        """The forest without what it knows of missing values."""
-        if not self.takes_missing:
-            return self
-        return Forest(self.n, self.nodes, self.labels, feature_names=self.feature_names)
-
     def _fixing(self, fixed: Mapping[int, Number | None]) -> "Forest":
         options = {"feature_names": self.feature_names, "takes_missing": self.takes_missing}
         return Forest(self.n, self.nodes.given(fixed), self.labels, **options)

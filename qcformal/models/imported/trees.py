@@ -51,7 +51,8 @@ def read_tree(nodes: object, n: int, labels: int, name: str) -> Nodes:
             raise type(error)(f"{name}[{index}]: {error}") from None
     if waiting or not rows:
         raise InvalidValue(f"{name} is not a whole tree: a node is missing")
-    return Nodes(*zip(*rows, strict=True))
+    columns: Any = zip(*rows, strict=True)
+    return Nodes(*columns)
 
 
 def _read_split(node: Mapping[str, Any], n: int) -> tuple[int, Any, int, bool, bool]:
