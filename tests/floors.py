@@ -11,6 +11,8 @@ import tomllib
 from tests.support import ROOT
 
 NOT_IMPORTED_BY_THE_PACKAGE = {"bench", "dev", "notebooks", "test"}
+# These have no wheels for a new Python until months after it, so --unpinned leaves them out.
+LATE = ("catboost", "onnx")
 
 
 def pinned(requirement):
@@ -32,6 +34,8 @@ if __name__ == "__main__":
     if "--python" in sys.argv:
         print(project["requires-python"].removeprefix(">="))
     else:
-        text = "\n".join(map(str if "--unpinned" in sys.argv else pinned, requirements(project)))
+        listed = list(requirements(project))
+        newest = (entry for entry in listed if not entry.startswith(LATE))
+        text = "\n".join(newest if "--unpinned" in sys.argv else map(pinned, listed))
         # The same library without its GPU code, which is a large download.
         print(re.sub("(?m)^xgboost", "xgboost-cpu", text) if sys.platform == "linux" else text)

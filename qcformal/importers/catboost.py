@@ -63,9 +63,13 @@ def from_document(document: Any, name: str = _NAME, own: Predict | None = None) 
     """The exact model of CatBoost's JSON."""
     with reading(name):
         model = _read(document)
+        # CatBoost crashes on JSON that it cannot parse, so it gets nothing that is unchecked.
+        info = document["model_info"]
+        kept = {key: info[key] for key in ("class_params", _THRESHOLD) if key in info}
+        text = json.dumps(document | {"model_info": kept}, allow_nan=False)
     if installed("catboost") is None:
         return model
-    return confirmed(model, Replay(partial(_start, json.dumps(document))), name, own)
+    return confirmed(model, Replay(partial(_start, text)), name, own)
 
 
 def _converted(content: bytes) -> Any:
@@ -206,8 +210,7 @@ def _symmetric_tree(tree: Any, width: int) -> tuple[list[Any], Any, Any, Any]:
     tests = known(tree, "leaf_values leaf_weights splits", "a tree")["splits"] or []
     leaves = 2 ** int(within(len(tests), 0, 17, "a tree's depth"))
     values = column(tree, "leaf_values", np.float64, leaves * width).reshape(leaves, width)
-    if "leaf_weights" in tree:
-        column(tree, "leaf_weights", np.float64, leaves)
+    tree["leaf_weights"] = [0] * leaves
     at = np.repeat(np.arange(len(tests) - 1, -2, -1), 2 ** np.arange(len(tests) + 1))
     left = np.where(at < 0, -1, 2 * np.arange(len(at)) + 1)
     return tests, at, left, np.vstack([np.zeros((leaves - 1, width)), values])
@@ -218,7 +221,7 @@ def _tree(root: Any, width: int) -> tuple[list[Any], Any, Any, Any]:
     nodes, tests, rows, values = [root], list[Any](), [], []
     for node in nodes:  # The list grows.
         if "value" in node:
-            known(node, "value weight", "a leaf")
+            known(node, "value weight", "a leaf")["weight"] = 0
             rows.append((-1, -1))
             values.append(column({"value": np.ravel(node["value"])}, "value", np.float64, width))
         else:

@@ -69,7 +69,7 @@ def check_predictions(
     try:
         labels = predict(points)
     except Exception as error:  # A model with missing or odd fields fails in any number of ways.
-        cause = f"{type(error).__name__}: {error}"
+        cause = f"{type(error).__name__}: {error}".partition("\nStack trace")[0]
         raise InvalidValue(f"cannot import the {name}: its own predict fails ({cause})") from error
     positions = {label: position for position, label in enumerate(model.labels)}
     if len(labels) != len(points):

@@ -50,10 +50,10 @@ _CUTS = {
 }
 _TOLERANCES = {"multi:softprob": FLOAT32 / 2, "multi:softmax": 0}
 _LEARNER = "attributes feature_names feature_types gradient_booster learner_model_param objective"
-_STATISTICS = ("base_weights", "loss_changes", "sum_hessian")
 _SETS = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
-_TREE = f"""{" ".join(_STATISTICS + _SETS)} default_left id leaf_child_counts leaf_weights
-    left_children parents right_children split_conditions split_indices split_type tree_param"""
+_TREE = f"""{" ".join(_SETS)} base_weights default_left id leaf_child_counts leaf_weights
+    left_children loss_changes parents right_children split_conditions split_indices split_type
+    sum_hessian tree_param"""
 _DUMPED = "children cover depth gain leaf missing no nodeid split split_condition yes"
 
 
@@ -257,10 +257,9 @@ def _tree(tree: Any, index: int, n: int, outputs: int, missing: float) -> Nodes:
     feature = column(tree, "split_indices", np.int64, size)
     within(feature[split], 0, n, "split_indices")
     missing_left = within(column(tree, "default_left", np.int64, size), 0, 2, "default_left") == 1
-    for name in _STATISTICS:  # A tool that rewrites 0.0 as 0 makes the file unfit for XGBoost.
-        if name in tree:
-            wide = width if name == "base_weights" else 1
-            tree[name] = column(tree, name, np.float32, size * wide)
+    # XGBoost needs these present and in floats, though a tool may have rewritten 0.0 as 0.
+    tree["base_weights"] = column(tree, "base_weights", np.float32, size * width)
+    tree["loss_changes"] = tree["sum_hessian"] = np.zeros(size)
     given = tree["split_conditions"] = column(tree, "split_conditions", np.float32, size)
 
     values = given[:, None]

@@ -117,3 +117,11 @@ def test_damaged_files(growth, tmp_path):
     own = fitted(*data(3), iterations=2, depth=2, grow_policy=growth)
     own.save_model(str(path := tmp_path / "m.json"), format="json")
     assert refusals(path, map(json.dumps, damaged(json.loads(path.read_text()), 80))) > 40
+
+
+def test_a_statistic_that_catboost_cannot_parse_never_reaches_it(tmp_path):
+    (own := fitted(*data())).save_model(str(path := tmp_path / "m.json"), format="json")
+    document = json.loads(path.read_text())
+    document["oblivious_trees"][0]["leaf_weights"][0] = document["model_info"]["training"] = NAN
+    path.write_text(json.dumps(document))
+    assert qc.from_model(path) == qc.from_model(own)

@@ -12,7 +12,7 @@ NAMES = ["mean size", "age", "gain", "code"]
 def saved(tmp_path_factory):
     folder, (x, y) = tmp_path_factory.mktemp("models"), data()
     table = pandas.DataFrame(x, columns=NAMES)
-    big = xgb.XGBClassifier(n_estimators=3, max_depth=2, n_jobs=1, base_score=0.5).fit(table, y)
+    big = xgb.XGBClassifier(n_estimators=6, max_depth=3, n_jobs=1, base_score=0.5).fit(table, y)
     small = lgb.LGBMClassifier(n_estimators=2, num_leaves=3, n_jobs=1, verbose=-1).fit(table, y)
     for name in ("big.json", "big.ubj"):
         big.save_model(folder / name)

@@ -255,3 +255,10 @@ def test_damaged_files(tmp_path):
     assert refusals(path, map(json.dumps, damaged(json.loads(text), 150))) > 75
     dump = list(map(json.loads, booster.get_dump(dump_format="json")))
     assert refusals(path, map(json.dumps, damaged(dump, 150)), n=4, base_margin=0) > 75
+
+
+def test_statistics_that_predict_never_reads_may_be_absent(tmp_path):
+    document = document_of(wrapper := fitted(*data(3), multi_strategy="multi_output_tree"))
+    document["learner"]["gradient_booster"]["model"]["trees"][0].pop("sum_hessian", None)
+    (path := tmp_path / "m.json").write_text(json.dumps(document))
+    assert qc.from_model(path) == qc.from_model(wrapper)
