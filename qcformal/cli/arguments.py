@@ -1,6 +1,7 @@
 """Arguments that several commands share: models, their labels, and points."""
 
 import csv
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from qcformal.core.errors import InvalidValue, shown
-from qcformal.core.numbers import Number, exact_vector, one_of
+from qcformal.core.numbers import exact, one_of
 from qcformal.geometry.balls import RealBall
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Label, Model, parse
@@ -170,12 +171,16 @@ def reads_bits(ball: Perturbation, models: Callable[[], Sequence[Model]]) -> boo
     return any(model.boolean for model in models())
 
 
-def read_point(argument: str, on_cube: bool, name: str = "--at") -> tuple[Number, ...]:
-    """Numbers between commas, or on the cube also a string of bits."""
+def read_point(argument: str, on_cube: bool, name: str = "--at") -> tuple[Any, ...]:
+    """Numbers between commas, or on the cube also a string of bits. `nan` is missing."""
     text = argument.strip()
     if text[:1] + text[-1:] in ("[]", "()"):
         text = text[1:-1]
     if not text:
         raise InvalidValue(f"{name} must be a point such as 1011 or 0.5,2, not {shown(argument)}")
     bits = on_cube and text.isdigit()
-    return exact_vector(list(text) if bits else text.split(","), name)
+    cells = enumerate(list(text) if bits else text.split(","))
+    return tuple(
+        math.nan if cell.strip().lower() == "nan" else exact(cell, f"{name}[{i}]")
+        for i, cell in cells
+    )

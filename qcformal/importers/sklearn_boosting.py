@@ -3,6 +3,7 @@
 Their scores are those of `decision_function`, and they differ on a score of exactly 0.
 """
 
+import warnings
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
@@ -42,7 +43,9 @@ def _gradient_boosting(estimator: Any) -> dict[str, Any]:
 def _hist_gradient_boosting(estimator: Any) -> dict[str, Any]:
     n, categories = estimator.n_features_in_, categories_of(estimator)
     columns = np.array([*categories, *(i for i in range(n) if i not in categories)])
-    if categories and estimator._preprocessor.transform(np.zeros((1, n))).shape != (1, n):
+    with warnings.catch_warnings(action="ignore"):  # An array has no feature names.
+        encoded = estimator._preprocessor.transform(np.zeros((1, n))) if categories else None
+    if encoded is not None and encoded.shape != (1, n):  # `predict` would read past its end.
         raise InvalidValue(f"the HistGradientBoostingClassifier's encoder must give {n} columns")
     trees = []
     for predictor in (each for stage in estimator._predictors for each in stage):
@@ -73,7 +76,6 @@ def _hist_gradient_boosting(estimator: Any) -> dict[str, Any]:
         )
     base = np.ravel(estimator._baseline_prediction)
     outputs = [k for stage in estimator._predictors for k in range(len(stage))]
-    # A model that saw one class has one score, which never rises above 0.
     return {"trees": trees, "outputs": outputs, "base": base, "rule": _rule(estimator, len(base))}
 
 

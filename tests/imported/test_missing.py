@@ -2,6 +2,8 @@
 
 import math
 import pickle
+import subprocess
+import sys
 from itertools import product
 from random import Random
 
@@ -145,3 +147,15 @@ def test_a_model_that_takes_no_missing_value_says_so(fitted):
             call()
     with pytest.raises(qc.InvalidValue, match="finite"):
         h([math.inf, NAN, 0])
+
+
+def test_the_command_line_takes_nan(fitted, tmp_path):
+    h = qc.from_model(fitted[0])
+    qc.save(h, tmp_path / "h.json")
+    qc.save(~h, tmp_path / "c.json")
+    command = [sys.executable, "-m", "qcformal", "leq", "h.json", "c.json", "--linf", "0"]
+    done = subprocess.run(
+        [*command, "--at", "0,nan,1"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "counterexample  0,nan,1" in done.stdout
+    assert "it is the centre" in done.stdout

@@ -23,6 +23,7 @@ from qcformal.core.errors import InvalidValue
 from qcformal.core.numbers import Number, brief, exact, to_json
 from qcformal.core.results import Verdict
 from qcformal.engine.problem import Problem
+from qcformal.geometry.balls import differ
 from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.oracles.answers import Answer, query_of
@@ -140,10 +141,10 @@ def _describe(
         where += " wherever the target clears the margin" if problem.margin else ""
         return [f"agree: the models give the same label within {within}{where}"]
     moved = [
-        row for row in zip(problem.feature_names, centre, point, strict=True) if row[1] != row[2]
+        row for row in zip(problem.feature_names, centre, point, strict=True) if differ(*row[1:])
     ]
     changes = ", ".join(f"{name}: {brief(old)} → {brief(new)}" for name, old, new in moved)
-    exact = ("" if ball.on_cube else ",").join(str(to_json(value)) for value in point)
+    exact = ("" if ball.on_cube else ",").join(str(to_json(z) if z == z else z) for z in point)
     lines = [
         f"disagree: the models differ within {within}",
         f"  counterexample  {exact}",
