@@ -14,7 +14,7 @@ VERSION_TESTS := tests/boosted tests/cli tests/compare tests/compatibility \
 	$(patsubst %,tests/imported/test_%.py,from_sklearn pitfalls predict_differs understanding) \
 	$(filter-out tests/compare/%,$(wildcard tests/*/test_command*.py))
 
-.PHONY: demo test lint verify audit proofs findings notebooks wheel lowest newest bench
+.PHONY: demo test lint docs verify audit proofs findings notebooks wheel lowest newest bench
 
 demo: $(VENV)/.base
 	$(BIN)/python examples/demo.py
@@ -30,6 +30,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo 'Open build/site/index.html, or for search run $(BIN)/mkdocs serve'
 
 verify: $(VENV)/.base
 	$(BIN)/qcformal verify proofs --jobs 2

@@ -402,6 +402,8 @@ def monotone_membership_sample(
     P[Bin(ℓ, ½) ≤ ρ] > ε. The size is the least at which the longest of those is found with
     probability 1 − δ.
 
+    Examples
+    --------
     >>> [monotone_membership_sample(200, 3, reach, "0.1", "0.05") for reach in (1, 40, 101)]
     [6134, 159, 2]
     """

@@ -10,7 +10,7 @@ import tomllib
 
 from tests.support import ROOT
 
-NOT_IMPORTED_BY_THE_PACKAGE = {"bench", "dev", "notebooks", "test"}
+NOT_IMPORTED_BY_THE_PACKAGE = {"bench", "dev", "docs", "notebooks", "test"}
 # These have no wheels for a new Python until months after it, so --unpinned leaves them out.
 LATE = ("catboost", "onnx")
 

@@ -10,7 +10,7 @@ import pytest
 import qcformal as qc
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = sorted(path.stem for path in (ROOT / "qcformal/cli/commands").glob("[a-z]*.py"))
 
 
@@ -61,9 +61,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+def test_the_index_and_the_navigation_list_every_page():
+    pages = [page.name for page in (ROOT / "docs").glob("*.md") if page.name != "index.md"]
+    for listing in ("docs/index.md", "mkdocs.yml"):
+        listed = re.findall(r"[\w-]+\.md", (ROOT / listing).read_text("utf-8"))
+        assert [name for name in pages if name not in listed] == [], listing
 
 
 def test_every_public_name_exists_and_has_a_docstring():

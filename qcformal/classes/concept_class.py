@@ -35,6 +35,8 @@ class ConceptClass(Value):
     union of two on the same points. Two classes are equal when they list the same points and the
     same functions in the same order.
 
+    Examples
+    --------
     >>> C = ConceptClass.from_table([[0, 0, 0, 1], [0, 1, 1, 0], [0, 0, 0, 1]])
     >>> len(C), C.n, C[1]([1, 0])
     (2, 2, 1)

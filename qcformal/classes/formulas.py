@@ -180,6 +180,8 @@ def _write_list(terms: Sequence[Term], links: Indices, index: int) -> str:
 def decision_trees(n: int, depth: int) -> ConceptClass:
     """The functions of decision trees that test at most `depth` variables on any path.
 
+    Examples
+    --------
     >>> [len(decision_trees(3, depth)) for depth in range(4)]
     [2, 8, 62, 256]
     """

@@ -123,6 +123,8 @@ def entropy_chain(
 
     `timeout` limits the search for V(0).
 
+    Examples
+    --------
     >>> from qcformal.games import tight_star
     >>> game = tight_star(8)
     >>> [step.tight for step in entropy_chain(game, solve_game(game).tree).steps]

@@ -136,6 +136,8 @@ def growth_function(concepts: ConceptClass, m: int, *, timeout: float | None = N
 
     The witness is a `LabelledSet` with `lower` members.
 
+    Examples
+    --------
     >>> from qcformal.classes import ltfs
     >>> [growth_function(ltfs(2), m).value for m in range(6)]
     [1, 2, 4, 8, 14, 14]

@@ -107,6 +107,8 @@ def robust_risk_curve(
 ) -> RiskCurve[Bounds]:
     """`robust_risk` for several balls of one metric in one pass. `None` is Hamming 0, 1, …, n.
 
+    Examples
+    --------
     >>> import qcformal as qc
     >>> curve = robust_risk_curve(qc.parse("x0 & x1"), qc.parse("x0", n=2), None, qc.Uniform(2))
     >>> [str(risk) for risk in curve]
