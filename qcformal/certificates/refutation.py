@@ -47,7 +47,7 @@ class _Node(NamedTuple):
     unsplit: Sequence[int]
     """The models whose ways to give their labels are not yet told apart."""
     stale: bool = False
-    """Whether there has been a split since the units were last bounded."""
+    """Whether a feature or a step unit has been split since the units were last bounded."""
 
 
 class Refutation:
@@ -189,7 +189,8 @@ class Refutation:
             self._steps.append(["feature", i, to_json(t), not above])
             cells = node.cell.split_feature(i, (t, above))
         pairs = zip(cells, hints, strict=True)
-        return [node._replace(cell=cell, hint=hint, stale=True) for cell, hint in pairs]
+        stale = node.stale or not isinstance(split, int) or self._system.units[split].step
+        return [node._replace(cell=cell, hint=hint, stale=stale) for cell, hint in pairs]
 
     def _advance(self, node: _Node, case: Case, given: Multipliers | None) -> list[_Node]:
         """Close the cell, or split it. `given` is what the search recorded here."""
@@ -198,6 +199,7 @@ class Refutation:
             return []
         if node.stale:
             self._tighten(cell)
+            node = node._replace(stale=False)
         if cell.empty:
             self._steps.append(["close", {}])
             return []

@@ -39,6 +39,7 @@ from qcformal.terms.writing import to_list
 MAX_ENTRIES = 2_000_000
 """Of a set's listed points, in all."""
 
+_MAX_LISTED_NODES = 5000
 _SCORED = (LTF, Halfspace, LinearClassifier, Forest, Ensemble, Network)
 _KNOWN = (*_SCORED, Conjunction, Parity, DecisionList, TruthTable, Expression, Constant)
 
@@ -47,10 +48,10 @@ def state_problem(problem: Problem, centre: Point) -> dict[str, Any]:
     """The whole query as JSON values."""
     if problem.has_precision:
         raise InvalidType("the checker knows no precision")
-    x = coordinates(centre, problem.n)
+    x, packed = coordinates(centre, problem.n), not problem.ball.on_cube
     return {
-        "hypothesis": _state_model(problem.hypothesis),
-        "target": _state_model(problem.target, scored=bool(problem.margin)),
+        "hypothesis": _state_model(problem.hypothesis, packed),
+        "target": _state_model(problem.target, packed, scored=bool(problem.margin)),
         "x": state_point(x),
         "ball": _state_set(problem.ball, x),
         "domain": None if problem.limits is None else _state_domain(problem.limits),
@@ -119,16 +120,21 @@ def is_known(model: Model) -> bool:
     return type(model) in _KNOWN
 
 
-def _state_model(model: Model, *, scored: bool = False) -> dict[str, Any]:
-    """With `scored`, the checker's margin for the statement must be the model's own."""
+def _state_model(model: Model, packed: bool, *, scored: bool = False) -> dict[str, Any]:
+    """With `scored`, the checker's margin for the statement must be the model's own.
+
+    With `packed`, a large forest is stated as the ensemble that it is, which is quick to read.
+    """
     refuse_black_box(model)
+    if packed and type(model) is Forest and len(model.nodes.feature) > _MAX_LISTED_NODES:
+        return model.as_ensemble().to_dict()
     if is_known(model):
         return model.to_dict()
     if type(model) is Relabelled:
-        inner = _state_model(model._members[0], scored=scored)
+        inner = _state_model(model._members[0], packed, scored=scored)
         return {"kind": model.kind, "model": inner, "targets": saved_labels(model.targets)}
     if type(model) is Combination:
-        members = [_state_model(member) for member in model._members]
+        members = [_state_model(member, packed) for member in model._members]
         return {"kind": model.kind, "operator": model.operator, "models": members}
     kind = type(model)
     if model._has_terms and kind.winning is not Model.winning:

@@ -169,7 +169,8 @@ def number(value: Any, name: str) -> Number:
         charge(len(value))
         if ratio := _RATIO.fullmatch(value):
             # `int` alone refuses more than a few thousand digits.
-            top, bottom = (int(Decimal(part)) for part in ratio.groups("1"))
+            parts = ratio.groups("1")
+            top, bottom = map(int, parts if len(value) < 600 else map(Decimal, parts))
             return top if bottom == 1 else Fraction(top, bottom)
     raise Invalid(f'{name} must be an integer or a string such as "3/5", not {shown(value)}')
 
