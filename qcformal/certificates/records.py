@@ -76,10 +76,9 @@ class Reader:
         """For each model and rival label: its row, and what that is times the lead in scores."""
         found, query = dict[tuple[int, int], tuple[int, Fraction]](), self._query
         for m, (model, k) in enumerate(zip(query.models, case, strict=True)):
-            if k is not None:
-                rivals = [j for j in range(len(model.labels)) if j != k]
-                for j, lead in zip(rivals, model.leads(k), strict=False):
-                    found[m, j] = len(query.root.rows) + len(found), self._system.row(*lead)[2]
+            rivals = [j for j in range(len(model.labels)) if j != k]
+            for j, (_, _, factor) in zip(rivals, query.leads(m, k), strict=False):
+                found[m, j] = len(query.root.rows) + len(found), factor
         return found
 
     def multipliers(

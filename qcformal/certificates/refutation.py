@@ -6,6 +6,7 @@ all trees and units are decided, the rows are linear and the exact simplex metho
 """
 
 import copy
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from operator import is_
@@ -72,6 +73,7 @@ class Refutation:
         for i, j, steps in (any(query.uncovered(cases)) and record()) or ():
             if not {(i, j), (i, None), (None, j)} & cases.keys():
                 cases[i, j] = self._tree((i, j), nested(steps))
+        self._by_one_model(cases)
         for case in query.uncovered(cases):
             cases[case] = self._tree(case, None)
         listed = [{"labels": list(case), "tree": tree} for case, tree in cases.items()]
@@ -93,9 +95,19 @@ class Refutation:
                     cases[case] = self._steps
         return cases
 
+    def _by_one_model(self, cases: dict[Case, list[Any]]) -> None:
+        """Add the labels that are in several open pairs, and that one programme rules out."""
+        pairs = list(self._query.uncovered(cases))
+        counts = Counter(case for i, j in pairs for case in ((i, None), (None, j)))
+        for case in (case for case, count in counts.items() if count > 1):
+            node = self._start(case)
+            found = self._relaxation.deepest(node.cell, node.leading)
+            if self._closes(node.cell, found and found.multipliers):
+                cases[case] = self._steps
+
     def _tree(self, case: Case, hint: Hint | None) -> list[Any]:
         start, factors = self._start(case, hint), self._reader.row_factors(case)
-        pending = [] if self._by_single_rows(start) else [start]
+        pending = [] if start.cell.trees and self._by_single_rows(start) else [start]
         while pending:
             self._deadline.check()
             if (nodes := self._nodes + 1) > MAX_NODES:
@@ -203,7 +215,8 @@ class Refutation:
         if cell.empty:
             self._steps.append(["close", {}])
             return []
-        if node.hint is not None and (self._by_single_rows(node) or self._closes(cell, given)):
+        hinted = node.hint is not None and (cell.trees or given is None)
+        if (hinted and self._by_single_rows(node)) or self._closes(cell, given):
             return []
         found = self._relaxation.deepest(cell, node.leading)
         if found is not None and self._closes(cell, found.multipliers):

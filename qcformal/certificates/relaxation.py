@@ -14,8 +14,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.optimize import linprog
-from scipy.sparse import csr_array
 
 from qcformal.checker.cells import Cell, Multipliers
 from qcformal.checker.circuits import TRUE
@@ -79,6 +77,8 @@ class _Programme:
         return len(lines) - 1
 
     def _matrix(self, lines: list[Any]) -> tuple[Any, Any, Floats]:
+        from scipy.sparse import csr_array
+
         if not lines:
             return None, None, np.ones(0)
         columns, weights, limits, sizes = zip(*lines, strict=True)
@@ -93,6 +93,8 @@ class _Programme:
         self, column: int, deadline: Deadline
     ) -> tuple[float, Floats, Floats, Floats] | None:
         """The value, the solution, and the duals of the inequalities and of the equalities."""
+        from scipy.optimize import linprog  # Most proofs need none, and it is slow to import.
+
         costs = np.zeros(len(self.bounds))
         costs[[column, self.give]] = -1, _PENALTY
         (*below, units), (*equal, equal_units) = map(self._matrix, self._lines)

@@ -11,6 +11,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
+from fractions import Fraction
 from itertools import accumulate, pairwise, repeat
 from operator import mul
 from typing import NamedTuple
@@ -190,10 +191,15 @@ class Cell:
                 changes[i][a] += price
                 changes[i][b] -= price
         parts = [gains[TRUE], given.ball * system.problem.size]
+        over = defaultdict[int, int](int)
         for i, (low, high) in enumerate(self.box):
             sloped = gains[i + 2] or given.ball
+            if i not in changes and not given.ball:  # Fractions would take most of the time.
+                end = system.summit(i, (low, high), sloped, 0)
+                over[end.denominator] += sloped * end.numerator
+                continue
             if i not in changes:
-                parts.append(sloped and system.peak(i, (low, high), gains[i + 2], given.ball))
+                parts.append(system.peak(i, (low, high), gains[i + 2], given.ball))
                 continue
             tick()
             cuts, (first, stop), values = self.cuts[i], self.span(i), []
@@ -206,7 +212,7 @@ class Cell:
                         value + (piece and system.peak(i, piece, gains[i + 2], given.ball))
                     )
             parts.append(max(values))
-        return total(parts)
+        return total([*parts, *(Fraction(top, bottom) for bottom, top in over.items())])
 
     def _peak(self, form: Form, given: Multipliers) -> tuple[Number, list[list[int]]]:
         gains = self.backward(form, given)

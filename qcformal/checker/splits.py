@@ -12,6 +12,7 @@ A tree lists its steps in preorder. Each takes a cell, and leaves the cells that
 """
 
 from collections.abc import Container, Iterable
+from fractions import Fraction
 from typing import Any
 
 from .cells import Cell, Multipliers
@@ -52,16 +53,22 @@ class Query:
             for group in problem.groups
             for sign in (1, -1)
         ]
+        self._leads: dict[tuple[int, int], list[tuple[Form, bool, Fraction]]] = {}
         self.root = Cell(system).within(self.rows(sums))
 
     def rows(self, leads: Iterable[Lead]) -> list[tuple[Form, bool]]:
         """Conditions on the scores, as rows."""
         return [self.system.row(*lead)[:2] for lead in leads]
 
+    def leads(self, model: int, k: int | None) -> list[tuple[Form, bool, Fraction]]:
+        """The rows that hold where a model gives its k-th label, each with its factor."""
+        if k is not None and (model, k) not in self._leads:
+            self._leads[model, k] = [self.system.row(*lead) for lead in self.models[model].leads(k)]
+        return [] if k is None else self._leads[model, k]
+
     def cell(self, case: Case) -> Cell:
         """The root, with the hypothesis's rows for its label and then the target's."""
-        given = ((model, k) for model, k in zip(self.models, case, strict=True) if k is not None)
-        return self.root.within(self.rows(lead for model, k in given for lead in model.leads(k)))
+        return self.root.within([row[:2] for m, k in enumerate(case) for row in self.leads(m, k)])
 
     def ways(self, cell: Cell, model: int, k: int) -> list[Cell]:
         """The cell with each way in which a model may give its k-th label."""
