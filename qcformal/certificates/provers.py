@@ -4,6 +4,7 @@ A prover gets the query as the checker reads it. It gives the fields of its rule
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from qcformal.checker import problems, reading
 from qcformal.checker.queries import is_small
 from qcformal.checker.splits import Query
 from qcformal.checker.systems import Unsupported
-from qcformal.core.errors import InternalError
+from qcformal.core.errors import InternalError, LimitExceeded, Undecided
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import Declined
 from qcformal.engine.procedures import procedure_for
@@ -31,9 +32,11 @@ from qcformal.models import (
     Model,
     Network,
 )
-from qcformal.models.combinations import Combination, Relabelled
+from qcformal.models.combinations import Relabelled
 from qcformal.points import Point
 from qcformal.runtime.deadline import Deadline
+
+_FEW_NODES = 500
 
 Recorder: TypeAlias = Callable[[], Any]
 """Searches again, and gives `Procedure.record`."""
@@ -72,6 +75,18 @@ def by_splits(problem: problems.Problem, deadline: Deadline, record: Recorder) -
         raise NoCertificate(f"'agree' has no certificate here: {error}") from None
 
 
+def by_few_splits(
+    problem: problems.Problem, deadline: Deadline, record: Recorder
+) -> dict[str, Any]:
+    """The same, where the provers that follow may do better than many splits."""
+    from qcformal.certificates.refutation import Refutation
+
+    try:
+        return Refutation(Query(problem), deadline, _FEW_NODES).prove(record)
+    except (LimitExceeded, reading.TooLarge):
+        raise Declined from None
+
+
 def by_drup(problem: problems.Problem, deadline: Deadline, record: Recorder) -> dict[str, Any]:
     """A refutation of the checker's own clauses."""
     from qcformal.solvers.drup import refutation
@@ -88,31 +103,35 @@ def _is_linear(model: Model) -> bool:
     return type(model) in (LTF, Halfspace, Conjunction, LinearClassifier, Constant)
 
 
-def _is_large(model: Model) -> bool:
-    """Whether the model has trees or layers, whose sums make many clauses."""
-    if type(model) in (Relabelled, Combination):
-        return any(map(_is_large, model._members))
-    return type(model) in (Forest, Ensemble, Network)
+def _has(problem: Problem, *kinds: type) -> bool:
+    """Whether either model, or a member of one, is of one of these types."""
+
+    def has(model: Model) -> bool:
+        return type(model) in kinds or any(map(has, model._members))
+
+    return has(problem.hypothesis) or has(problem.target)
 
 
 _LISTED = Need(lambda p: p.ball._lists)
 _LINEAR = Need(lambda p: _is_linear(p.hypothesis) and _is_linear(p.target))
 _CONVEX = Need(lambda p: ball_type(p.ball) not in (None, L0))
 _BALL = Need(lambda p: ball_type(p.ball) is not None)
-_LARGE = Need(lambda p: _is_large(p.hypothesis) or _is_large(p.target))
+_FORESTS = Need(lambda p: _has(p, Forest))
+_SUMS = Need(lambda p: _has(p, Ensemble, Network))
 _CENTRE = Need(lambda p: ball_type(p.ball) is not None and p.ball.size == 0)
 _CUBE = Need(lambda p: p.ball.on_cube)
 _NONLINEAR = Need(lambda p: not (p.hypothesis._linear and p.target._linear))
-_LINEAR_TERMS = Need(lambda p: all(m._linear or _is_large(m) for m in p[:2]))
 
 PROVERS = Registry(
     Prover(f"{__name__}:by_enumeration", 1, needs=(_LISTED,), rule="enumeration"),
     Prover(f"{__name__}:by_multipliers", 2, needs=(_LINEAR, _CONVEX), rule="multipliers"),
-    Prover(f"{__name__}:by_splits", 2.5, needs=(_LARGE, _BALL, _LINEAR_TERMS), rule="splits"),
-    Prover(f"{__name__}:by_enumeration", 3, needs=(_CUBE, _NONLINEAR), rule="enumeration"),
-    Prover(f"{__name__}:by_drup", 4, needs=(_CUBE,), rule="drup"),
-    Prover(f"{__name__}:by_enumeration", 5, needs=(_CENTRE,), rule="enumeration"),
-    Prover(f"{__name__}:by_splits", 6, needs=(_BALL, _LINEAR_TERMS), rule="splits"),
+    Prover(f"{__name__}:by_enumeration", 3, needs=(_CENTRE,), rule="enumeration"),
+    Prover(f"{__name__}:by_splits", 4, needs=(_SUMS, _BALL), rule="splits"),
+    Prover(f"{__name__}:by_few_splits", 5, needs=(_FORESTS, _BALL, _CUBE), rule="splits"),
+    Prover(f"{__name__}:by_enumeration", 6, needs=(_FORESTS, _CUBE), rule="enumeration"),
+    Prover(f"{__name__}:by_enumeration", 6, needs=(_NONLINEAR, _CUBE), rule="enumeration"),
+    Prover(f"{__name__}:by_drup", 7, needs=(_CUBE,), rule="drup"),
+    Prover(f"{__name__}:by_splits", 8, needs=(_BALL,), rule="splits"),
 )
 
 
@@ -122,7 +141,11 @@ def prove_agreement(
     """The proof of the cheapest prover that accepts the problem, which `stated` describes."""
 
     def record() -> Any:
-        return procedure_for(problem, "auto").record(centre, deadline)
+        procedure = procedure_for(problem, "auto")
+        if read.switching or (read.missing and not procedure.takes_missing):
+            return None
+        with suppress(Undecided):
+            return procedure.record(centre, deadline)
 
     read = problems.Problem(stated)
     for prover in PROVERS.accepting(problem):
@@ -131,8 +154,7 @@ def prove_agreement(
             return {"method": prover.rule, **prover.make(read, deadline, record)}
         except Declined:
             continue
-    what = "for terms that are not linear" if _BALL.holds(problem) else f"within {problem.ball}"
     raise NoCertificate(
-        f"'agree' has no certificate {what} on real features; to ask a solver of your own, export "
-        "the query as SMT-LIB"
+        f"'agree' has no certificate within {problem.ball} on real features; to ask a solver of "
+        "your own, export the query as SMT-LIB"
     )

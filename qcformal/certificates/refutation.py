@@ -8,6 +8,7 @@ all trees and units are decided, the rows are linear and the exact simplex metho
 import copy
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from operator import is_
 from typing import Any, NamedTuple
@@ -54,12 +55,12 @@ class _Node(NamedTuple):
 class Refutation:
     """The steps of one proof. Each is taken on a cell just as the checker will take it."""
 
-    def __init__(self, query: Query, deadline: Deadline) -> None:
+    def __init__(self, query: Query, deadline: Deadline, most: int = MAX_NODES) -> None:
         self._query, self._system, self._deadline = query, query.system, deadline
         self._relaxation = Relaxation(query.root, deadline)
         self._reader = Reader(query)
         self._steps: list[Any] = []
-        self._nodes = 0
+        self._nodes, self._most = 0, most
 
     def prove(self, record: Callable[[], Any]) -> dict[str, Any]:
         """The fields of the proof. The record is read only if bounds alone do not suffice."""
@@ -72,7 +73,8 @@ class Refutation:
             cases = self._quick_cases() if len(query.root.rows) > rows else cases
         for i, j, steps in (any(query.uncovered(cases)) and record()) or ():
             if not {(i, j), (i, None), (None, j)} & cases.keys():
-                cases[i, j] = self._tree((i, j), nested(steps))
+                with suppress(InternalError):  # A case that is false is only a bad hint.
+                    cases[i, j] = self._tree((i, j), nested(steps))
         self._by_one_model(cases)
         for case in query.uncovered(cases):
             cases[case] = self._tree(case, None)
@@ -110,9 +112,9 @@ class Refutation:
         pending = [] if start.cell.trees and self._by_single_rows(start) else [start]
         while pending:
             self._deadline.check()
-            if (nodes := self._nodes + 1) > MAX_NODES:
-                raise LimitExceeded(f"the proof needs more than the limit of {MAX_NODES:,} nodes")
-            self._nodes, node = nodes, pending.pop()
+            self._nodes, node = self._nodes + 1, pending.pop()
+            if self._nodes > self._most:
+                raise LimitExceeded(f"the proof needs more than the limit of {self._most:,} nodes")
             given = None
             if node.hint is not None and not node.cell.empty:
                 split, hint = self._reader.split(node.cell, node.hint)

@@ -1,9 +1,9 @@
 """Checks qcformal's certificates with the standard library alone, in exact arithmetic.
 
 This folder imports nothing from outside itself. Copy it anywhere and run `python checker FILE`.
-Read it in this order: reading, circuits, expressions, terms, models, sets, problems, branching,
-drup, queries, risks, lower_bounds, families, searches, upper_bounds, dimensions, attacks, games,
-command.
+Read it in this order: reading, circuits, expressions, terms, sets, systems, models, scores, trees,
+kinds, problems, branching, cells, splits, drup, queries, risks, lower_bounds, families, searches,
+upper_bounds, dimensions, attacks, games, command.
 """
 
 from .command import check, check_file

@@ -12,7 +12,7 @@ from functools import reduce
 from operator import and_, xor
 from typing import Any, NamedTuple, TypeAlias
 
-from .reading import MAX_BITS, Number, cleared, spend, tick, total, within_limit
+from .reading import MAX_BITS, Number, bits, cleared, spend, tick, total, within_limit
 
 TRUE, FALSE = 1, -1
 MAX_LITERALS = 10_000_000
@@ -49,6 +49,8 @@ def variable_tables(n: int) -> list[int]:
 class Circuit:
     """Clauses that define gates. They never constrain the inputs: only `demand` does."""
 
+    too_large = "its clauses exceed the limit of 10 million literals"
+
     def __init__(self, inputs: Sequence[int], missing: Collection[int] = ()) -> None:
         self.inputs, self.missing = inputs, missing
         self.variables = len(inputs) + 1
@@ -83,9 +85,7 @@ class Circuit:
         """Account for holding this many more literals."""
         tick()
         self._size += literals
-        within_limit(
-            self._size <= MAX_LITERALS, "its clauses exceed the limit of 10 million literals"
-        )
+        within_limit(self._size <= MAX_LITERALS, self.too_large)
 
     def all_of(self, literals: Iterable[int]) -> int:
         """A literal for the conjunction."""
@@ -229,7 +229,6 @@ def gathered(circuit: Circuit, parts: Iterable[tuple[int, Number]], constant: Nu
     for at, weight in parts:
         if at != FALSE:
             term[at] = weight = term.get(at, 0) + weight
-        bits = weight.numerator.bit_length() + weight.denominator.bit_length()
-        within_limit(bits <= MAX_BITS, "a term's numbers are huge")
-        circuit.grow(1 + bits // 100)
+        within_limit((length := bits(weight)) <= MAX_BITS, "a term's numbers are huge")
+        circuit.grow(1 + length // 100)
     return {at: weight for at, weight in term.items() if weight}

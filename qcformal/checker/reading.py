@@ -181,10 +181,15 @@ def numbers(value: Any, name: str, length: int | None = None) -> list[Number]:
     return [number(entry, each) for entry in listed(value, name, length)]
 
 
+def bits(value: Number) -> int:
+    """The length of a number."""
+    return value.numerator.bit_length() + value.denominator.bit_length()
+
+
 def afford(copies: int, *values: Number) -> None:
     """Refuse to hold many numbers as long as these: a short file could ask for gigabytes."""
-    bits = sum(value.numerator.bit_length() + value.denominator.bit_length() for value in values)
-    within_limit(copies * bits <= 1000 * MAX_BITS, "its numbers are too long for their count")
+    fits = copies * sum(map(bits, values)) <= 1000 * MAX_BITS
+    within_limit(fits, "its numbers are too long for their count")
 
 
 def cleared(values: Sequence[Number]) -> tuple[list[int], int]:

@@ -20,6 +20,7 @@ from .circuits import TRUE
 from .models import Lead
 from .problems import Problem
 from .reading import (
+    Invalid,
     afford,
     flag,
     index,
@@ -90,8 +91,9 @@ def _whole(value: Any, name: str, least: int | None) -> int:
 
 
 def _member(value: Any, known: Container[int], name: str) -> int:
-    require(type(value) is int and value in known, f"there is no {name} {shown(value)}")
-    return int(value)
+    if type(value) is not int or value not in known:
+        raise Invalid(f"there is no {name} {shown(value)}")
+    return value
 
 
 def _multipliers(cell: Cell, data: Any) -> Multipliers:
@@ -116,8 +118,8 @@ def _multipliers(cell: Cell, data: Any) -> Multipliers:
 def take(query: Query, case: Case, cell: Cell, step: Any) -> list[Cell]:
     """The cells that a step leaves, in order. It may change the cell that it is given."""
     name, *given = listed(step, "a step") or [None]
-    known = isinstance(name, str) and _LENGTHS.get(name) == len(step)
-    require(known, f"{shown(step)} is not a step")
+    if not isinstance(name, str) or _LENGTHS.get(name) != len(step):
+        raise Invalid(f"{shown(step)} is not a step")
     if name == "close":
         multipliers = _multipliers(cell, given[0])
         if not cell.empty:
@@ -171,5 +173,5 @@ def check_splits(problem: Problem, proof: Any) -> int:
         require(not pending, "a tree lacks a leaf")
         cases.add((i, j))
     for i, j in query.uncovered(cases):
-        require(False, f"no case covers the labels at positions {i} and {j}")
+        raise Invalid(f"no case covers the labels at positions {i} and {j}")
     return leaves

@@ -15,7 +15,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .circuits import FALSE, TRUE, Circuit, Term
-from .reading import Invalid, Number, afford, cleared, require, total, within_limit
+from .reading import Invalid, Number, afford, bits, cleared, require, total, within_limit
 
 if TYPE_CHECKING:
     from .problems import Problem
@@ -61,6 +61,8 @@ class Tree(NamedTuple):
 
 class System(Circuit):
     """The edges below node v are numbered 2v and 2v + 1, with nodes counted through both models."""
+
+    too_large = "its rows, and the paths within the ball, exceed the limit of 10 million entries"
 
     def __init__(self, problem: "Problem") -> None:
         super().__init__(range(2, problem.n + 2), problem.missing - problem.switching)
@@ -245,7 +247,7 @@ class System(Circuit):
     def _sides(self, split: Split, low: Cut, high: Cut) -> list[list[Interval]]:
         """The parts of an interval that go left, and those that go right."""
         i = split.feature
-        self.grow(len(split.cuts))
+        self.grow(len(split.cuts) * (1 + bits(self.x[i]) // 1000))
         if i + 2 in self._for_trees:
             within_limit(
                 all(1 - FAR < t < FAR - 1 for t, _ in split.cuts), "a threshold is too large"
@@ -265,7 +267,7 @@ class System(Circuit):
         pending: list[tuple[int, tuple[int, ...], dict[int, Interval]]] = [(root, (), {})]
         while pending:
             at, path, hulls = pending.pop()
-            self.grow(1 + len(path) // 8)
+            self.grow(1 + len(path))
             if not isinstance(split := node(at), Split):
                 yield path, split
                 continue

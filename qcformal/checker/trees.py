@@ -13,6 +13,7 @@ from .reading import (
     Invalid,
     Number,
     afford,
+    bits,
     cleared,
     flag,
     index,
@@ -160,10 +161,11 @@ def _array(trees: dict[str, Any], name: str, code: str, length: int | None = Non
     tick()
     try:
         content = base64.b64decode(trees[name], validate=True)
-        found = struct.unpack(f"<{len(content) // struct.calcsize(code)}{code}", content)
-    except (ValueError, TypeError, struct.error):
+    except (ValueError, TypeError):
         raise Invalid(f"the trees' {name} is not an array in base64") from None
-    require(length in (None, len(found)), f"the trees' {name} must have {length} entries")
+    count, rest = divmod(len(content), struct.calcsize(code))
+    require(not rest and length in (None, count), f"the trees' {name} has the wrong length")
+    found = struct.unpack(f"<{count}{code}", content)
     require(all(map(math.isfinite, found)), f"the trees' {name} is not finite")
     require(code != "B" or max(found, default=0) <= 1, f"the trees' {name} must be 0 or 1")
     return found
@@ -203,6 +205,7 @@ class Ensemble(Additive):
         self.strict = _array(trees, "strict", "B", starts[-1])
         self.values = _array(trees, "values", "d", count * width)
         weights = numbers(data["weights"], "weights", len(roots))
+        afford(count * width, max(weights, key=bits, default=0))
         firsts = indices(data["outputs"], "outputs", self.outputs - width + 1, len(roots))
         self.trees = list(zip(roots, weights, firsts, strict=True))
         require(all(-1 <= i < self.n for i in set(self.feature)), "a split's feature is unknown")

@@ -175,7 +175,7 @@ def test_forged_proofs(steps, tree, reason):
         ("roots", "i", [1], "preorder"),
         ("feature", "i", [7, -1, -1], "feature is unknown"),
         ("values", "d", [0, float("nan")], "not finite"),
-        ("starts", "i", [0, 2**31 - 1, 2**31 - 1, 2**31 - 1], "must have"),
+        ("starts", "i", [0, 2**31 - 1, 2**31 - 1, 2**31 - 1], "wrong length"),
     ],
 )
 def test_damaged_trees(name, code, array, reason):
