@@ -183,7 +183,10 @@ def _classes(info: Any) -> list[Any]:
     require((positions % 1 == 0).all(), "class_to_label must list whole numbers")
     end = len(names) or classes["classes_count"] or len(positions)
     listed = within(positions.astype(np.int64), 0, min(end, 2**20), "class_to_label").tolist()
-    convert = _LABEL_TYPES[classes["class_label_type"]]
+    sort = classes["class_label_type"]
+    require(sort in _LABEL_TYPES, f"class_label_type is {shown(sort)}")
+    convert = _LABEL_TYPES[sort]
+    require(all(convert(name) == name for name in names), f"class_names must all be of type {sort}")
     return [convert(names[k]) for k in listed] if names else listed
 
 

@@ -84,7 +84,7 @@ def _labels(booster: Any, labels: list[Any] | None, rows: Floats) -> Any:
 
 def _read(text: str, labels: list[Any] | None) -> tuple[Ensemble, str]:
     """The model, and a text of just its checked parts, which LightGBM can load safely."""
-    lines = [line for line in map(str.strip, re.split("[\r\n]", text)) if line]
+    lines = [kept for line in re.split("[\r\n]", text) if (kept := line.strip(" \t"))]
     require("end of trees" in lines, "it is cut short, before 'end of trees'")
     end = lines.index("end of trees")
     blocks: list[dict[str, str]] = [{}]

@@ -5,7 +5,7 @@ import qcformal as qc
 from tests.boosted.support import data
 
 xgb, lgb, pandas = map(pytest.importorskip, ("xgboost", "lightgbm", "pandas"))
-NAMES = ["mean size", "age", "gain", "code"]
+NAMES = ["mean size", "age", "gain", "código"]
 
 
 @pytest.fixture(scope="module")
@@ -67,5 +67,16 @@ def test_spaces_match_the_underscores_of_lightgbm(models):
     for pair in ((ours, theirs), (theirs, ours)):
         found = qc.LEQ(pair[0], qc.Box({"mean size": 0})).batch(pair[1], table[NAMES[::-1]])
         assert np.array_equal(found.disagree, big.predict(table) != small.predict(table))
-    both = {"mean size": 9, "mean_size": -9, "age": 0, "gain": 0, "code": 0}
+    both = {"mean size": 9, "mean_size": -9, "age": 0, "gain": 0, "código": 0}
     assert ours(both) == ours([-9, 0, 0, 0]) != ours([9, 0, 0, 0])
+
+
+def test_a_booster_is_the_last_step_of_a_pipeline(models):
+    from sklearn.base import clone
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    x, y = data()
+    for last in models[1:]:
+        pipeline = make_pipeline(StandardScaler(), clone(last)).fit(x, y)
+        assert list(map(qc.from_model(pipeline), x[:40])) == pipeline.predict(x[:40]).tolist()
