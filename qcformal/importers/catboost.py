@@ -115,6 +115,7 @@ def _read(document: Any) -> Ensemble:
     features = known(document["features_info"], "float_features", "features_info")["float_features"]
     labels = _classes(document["model_info"])
     scale, bias = document["scale_and_bias"]
+    require(isinstance(bias, list) or bias == 0, "its bias is no list, which CatBoost would drop")
     base = column({"bias": np.ravel(bias)}, "bias", np.float64)
     width, splits = len(base), _splits(features)
     require(width == len(labels) or (width, len(labels)) == (1, 2), "classes and scores differ")

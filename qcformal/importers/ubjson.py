@@ -60,3 +60,26 @@ def loads(content: bytes) -> Any:
     document = value()
     require(at == len(content), f"it goes on after its end, at byte {at}")
     return document
+
+
+def dumps(value: Any) -> bytes:
+    """The bytes of a value such as `loads` gives."""
+
+    def length(size: int) -> bytes:
+        return b"L" + size.to_bytes(8)
+
+    def text(string: str) -> bytes:
+        return length(len(encoded := string.encode())) + encoded
+
+    if isinstance(value, dict):
+        return b"{%b}" % b"".join(text(key) + dumps(entry) for key, entry in value.items())
+    if isinstance(value, list):
+        return b"[#" + length(len(value)) + b"".join(map(dumps, value))
+    if isinstance(value, str):
+        return b"S" + text(value)
+    if value is None or isinstance(value, bool):
+        return next(marker for marker, constant in _CONSTANTS.items() if constant is value)
+    array = np.asarray(value, np.float32 if isinstance(value, float) else None)
+    array = array.astype(array.dtype.newbyteorder(">"))
+    marker = next(marker for marker, dtype in _NUMBERS.items() if dtype == array.dtype)
+    return (b"[$%b#%b" % (marker, length(array.size)) if array.ndim else marker) + array.tobytes()

@@ -81,7 +81,8 @@ def from_object(value: Any) -> Ensemble:
 def from_document(document: Any) -> Ensemble:
     """The exact model of a saved one: its parsed JSON, or the bytes of a .ubj file."""
     with reading(_NAME):
-        document = ubjson.loads(document) if isinstance(document, bytes) else document
+        binary = isinstance(document, bytes)
+        document = ubjson.loads(document) if binary else document
         model, options = _read(document, None, math.nan)
         version = tuple(column(document, "version", np.int32, 3).tolist())
     if (library := installed("xgboost")) is None:
@@ -93,8 +94,10 @@ def from_document(document: Any) -> Ensemble:
             stacklevel=2,
         )
         return model
-    content = json.dumps(document, default=np.ndarray.tolist, ensure_ascii=False)
-    return confirmed(model, Replay(partial(_start, content.encode(), *options)), _NAME)
+    as_text = partial(json.dumps, default=np.ndarray.tolist, ensure_ascii=False)
+    with reading(_NAME):
+        content = ubjson.dumps(document) if binary else as_text(document).encode()
+    return confirmed(model, Replay(partial(_start, content, *options)), _NAME)
 
 
 def _start(content: bytes, objective: str, rounds: int, missing: float) -> Predict:
@@ -155,7 +158,8 @@ def _read(
     )
     weights = np.ones(len(trees))
     if booster["name"] == "dart" or len(booster.get("weight_drop", ())):
-        weights = booster["weight_drop"] = column(booster, "weight_drop", np.float32, len(trees))
+        weights = column(booster, "weight_drop", np.float32, len(trees))
+        booster["weight_drop"] = weights.tolist()
 
     ends = _round_ends(stored, len(trees), rule.outputs)
     rounds = len(ends) - 1
@@ -259,7 +263,7 @@ def _tree(tree: Any, index: int, n: int, outputs: int, missing: float) -> Nodes:
     missing_left = within(column(tree, "default_left", np.int64, size), 0, 2, "default_left") == 1
     # XGBoost needs these present and in floats, though a tool may have rewritten 0.0 as 0.
     tree["base_weights"] = column(tree, "base_weights", np.float32, size * width)
-    tree["loss_changes"] = tree["sum_hessian"] = np.zeros(size)
+    tree["loss_changes"] = tree["sum_hessian"] = np.zeros(size, np.float32)
     given = tree["split_conditions"] = column(tree, "split_conditions", np.float32, size)
 
     values = given[:, None]
