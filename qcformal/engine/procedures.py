@@ -16,6 +16,7 @@ from qcformal.models import (
     LTF,
     Conjunction,
     Constant,
+    Ensemble,
     Forest,
     Halfspace,
     LinearClassifier,
@@ -35,7 +36,7 @@ _FEW_FOR_TREES = 100_000  # Their formulas are large, so enumeration pays for lo
 _CUBE = (Hamming,)
 _NORMS = (L1, L2, Linf)
 _LINEAR = (LTF, Halfspace, LinearClassifier)
-_SCORED = (*_LINEAR, Forest)
+_SCORED = (*_LINEAR, Forest, Ensemble)
 
 
 def _volume_within(problem: Problem, width: int, most: int) -> bool:

@@ -151,6 +151,12 @@ def bits_of(words: NDArray[np.uint64], n: int) -> NDArray[np.uint8]:
     return np.unpackbits(words.view(np.uint8), 1, n, "little")
 
 
+def words_of(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """The inverse of `bits_of`."""
+    padded = np.pad(bits, ((0, 0), (0, -bits.shape[1] % 64)))
+    return np.packbits(padded, axis=1, bitorder="little").view("<u8")
+
+
 def cached_blocks(count: int, n: int) -> list[slice]:
     """`count` rows of n floats in blocks that stay in the cache from one pass to the next."""
     size = max(1, 2**16 // n)

@@ -134,9 +134,9 @@ def test_an_unbounded_feature_reaches_any_distance(far, whole):
 def test_another_box_does_not_prepare_the_pair_again():
     h, c = stump(2, 1), stump(2, 2)
     qc.leq(h, c, [0, 0], qc.Box([1, 2]))
-    plan = c._cache["plan"]
+    plan = c._cache["pair"]
     assert qc.leq(h, c, [0, 0], qc.Box({"x0": (0, 3)})).verdict == "disagree"
-    assert c._cache["plan"] is plan
+    assert c._cache["pair"] is plan
 
 
 @pytest.mark.usefixtures("no_solver")

@@ -13,7 +13,7 @@ import qcformal as qc
 from qcformal.core.errors import TimedOut, Undecided
 from qcformal.core.sums import exact_sum, near_sum
 from qcformal.engine.decider import Decider
-from qcformal.engine.ensembles import cells, distance, tables
+from qcformal.engine.ensembles import cells, distance, pairs
 from qcformal.models.imported import Forest, LinearClassifier
 from qcformal.runtime.deadline import NEVER, Deadline, Preparation
 
@@ -116,9 +116,9 @@ def stump(threshold):
 
 
 def test_laying_out_large_models_is_within_the_limit_but_not_a_rows(monkeypatch):
-    goals_of = tables.goals_of
+    goals_of = pairs.goals_of
     monkeypatch.setattr(cells, "_QUICK_PLAN", 0)
-    monkeypatch.setattr(tables, "goals_of", lambda problem: time.sleep(0.6) or goals_of(problem))
+    monkeypatch.setattr(pairs, "goals_of", lambda *given: time.sleep(0.6) or goals_of(*given))
     assert qc.leq(stump(1), stump(2), [0, 0], qc.Linf(3), timeout=0.05).verdict == "unknown"
     answers = qc.LEQ(stump(2), qc.Linf(3), timeout=0.2).batch(stump(1), [[0, 0]])
     assert answers.disagree.all()

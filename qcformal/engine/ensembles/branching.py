@@ -12,17 +12,21 @@ from qcformal.engine.ensembles.layout import (
     ACTIVE,
     BELOW,
     BUDGET,
+    CUTS,
     DOWN,
     EFFORT,
     EITHER,
-    FEATURE,
+    FIRST_CUT,
     FROZEN,
-    KEY,
     L2,
     LEAST,
+    LEAST_KEY,
     LINF,
     MOST,
+    MOST_KEY,
+    OUTER,
     RADIUS,
+    ROUNDING,
     SIZE,
     UNIT,
     UP,
@@ -32,14 +36,33 @@ from qcformal.engine.ensembles.layout import (
     State,
     Tables,
     narrow,
+    rank_of,
+    sum_and_error,
 )
 from qcformal.points import Floats
 from qcformal.runtime.jit import bare_helper
 
-# A decision is a split's KEY, BELOW and ABOVE, and then its feature, the side that is taken,
-# and whether the other side is done. Under ℓ0, the feature −1 − i stands for the choice between
-# keeping i where it is (LEFT) and paying for it.
-ON, LEFT, TURNED = 3, 4, 5
+# A decision is the last key and float on its left and the next float, and then its feature, the
+# side that is taken, and whether the other side is done. Under ℓ0, the feature −1 − i stands for
+# the choice between keeping i where it is (LEFT) and paying for it.
+KEY, LAST, NEXT, ON, LEFT, TURNED = 0, 1, 2, 3, 4, 5
+
+
+@bare_helper
+def _trim_keys(tables: Tables, state: State, i: int) -> None:
+    """Narrow the root's keys to the reach: exactly, unless the centre was rounded."""
+    x, root, first = state.centre[i], state.root, tables.traits[i, FIRST_CUT]
+    down, up = state.limit[DOWN, i], state.limit[UP, i]
+    if state.numbers[ROUNDING] == 0:
+        down, up = min(down, state.reach[OUTER + DOWN, i]), min(up, state.reach[OUTER + UP, i])
+        if tables.traits[i, FROZEN]:
+            down = up = 0.0
+    low, error = sum_and_error(x, -down)
+    least = rank_of(tables.cuts[ABOVE], tables.traits, i, low, error >= 0)
+    high, error = sum_and_error(x, up)
+    most = rank_of(tables.cuts[BELOW], tables.traits, i, high, error > 0)
+    root[LEAST_KEY, i] = max(root[LEAST_KEY, i], least - first)
+    root[MOST_KEY, i] = min(root[MOST_KEY, i], most - first)
 
 
 @bare_helper
@@ -48,12 +71,13 @@ def start(tables: Tables, state: State) -> bool:
     x, root, widening, blur = state.centre, state.root, 1 + state.numbers[UNIT], 1e-150
     for i in range(len(x)):
         for row in range(4):
-            root[row, i] = tables.domain[row, i]
+            root[row, i] = 0.0 if state.missing[i] else tables.domain[row, i]
+        fixed = tables.traits[i, FROZEN] != 0 or state.missing[i] != 0
         for side in range(2):
             error = 2.0**-50 * (abs(x[i]) + state.reach[side, i]) + 1e-300
             if not error < (1.0 if tables.traits[i, WHOLE] else 1e80):
                 return False
-            reach = 0.0 if tables.traits[i, FROZEN] else state.reach[side, i] * widening
+            reach = 0.0 if fixed else state.reach[side, i] * widening
             state.limit[side, i] = np.floor(reach) if tables.traits[i, WHOLE] else reach + error
         state.limit[EITHER, i] = max(state.limit[DOWN, i], state.limit[UP, i])
         if tables.traits[i, WHOLE]:
@@ -62,7 +86,9 @@ def start(tables: Tables, state: State) -> bool:
             narrow(root, i, False, low - 1, 0.0, low)
             continue
         blur += error
-        if tables.traits[i, FROZEN]:
+        if tables.traits[i, CUTS] and not state.missing[i]:
+            _trim_keys(tables, state, i)
+        if fixed:
             root[LEAST, i] = root[MOST, i] = x[i]
         elif state.numbers[SIZE] == np.inf:  # A box, whose reaches are not rounded up.
             if state.reach[DOWN, i] == 0:
@@ -92,16 +118,23 @@ def close_groups(groups: Integers, cell: Floats) -> bool:
 
 
 @bare_helper
-def enter(tables: Tables, state: State, decisions: Floats, depth: int) -> float:
-    """Build the cell and propose its nearest point. Gives that point's cost, or −1 if too far."""
-    x, cell, spent = state.centre, state.cell, 0.0
+def enter(state: State, decisions: Floats, depth: int) -> None:
+    """Build the cell that the first decisions lead to."""
+    cell = state.cell
     for row in range(4):
-        for i in range(len(x)):
+        for i in range(len(state.centre)):
             cell[row, i] = state.root[row, i]
     for k in range(depth):
         made = decisions[k]
-        narrow(cell, int(made[ON]), made[LEFT] > 0, made[KEY], made[BELOW], made[ABOVE])
-    state.counts[EFFORT] += len(x) + depth + 16
+        if made[ON] >= 0:
+            narrow(cell, int(made[ON]), made[LEFT] > 0, made[KEY], made[LAST], made[NEXT])
+    state.counts[EFFORT] += len(state.centre) + depth + 16
+
+
+@bare_helper
+def approach(tables: Tables, state: State) -> float:
+    """Propose the cell's nearest point. Gives that point's cost, or −1 if it is too far."""
+    x, cell, spent = state.centre, state.cell, 0.0
     if not close_groups(tables.groups, cell):
         return -1.0
     for i in range(len(x)):
@@ -120,16 +153,17 @@ def decide(
     decision: Floats, feature: int, left: bool, key: float, below: float, above: float
 ) -> None:
     """Write a decision whose other side is still to do."""
-    decision[KEY], decision[BELOW], decision[ABOVE] = key, below, above
+    decision[KEY], decision[LAST], decision[NEXT] = key, below, above
     decision[ON], decision[LEFT], decision[TURNED] = feature, int(left), 0
 
 
 @bare_helper
-def split_at(tables: Tables, state: State, decision: Floats, node: int) -> None:
-    """Branch on a tree's split, first on the side away from the proposal."""
-    feature, split = tables.nodes[node, FEATURE], tables.splits[node]
-    left = state.point[feature] > split[BELOW]
-    decide(decision, feature, left, split[KEY], split[BELOW], split[ABOVE])
+def sides_of(cuts: Floats, traits: Integers, feature: int, cut: int) -> tuple[float, float, float]:
+    """The last key and the last value on the left of a cut, and the first value on its right."""
+    if traits[feature, WHOLE]:
+        last = min(max(np.floor(cuts[BELOW, cut]), -(2.0**52)), 2.0**52)
+        return last, last, last + 1
+    return float(cut - traits[feature, FIRST_CUT]), cuts[BELOW, cut], cuts[ABOVE, cut]
 
 
 @bare_helper

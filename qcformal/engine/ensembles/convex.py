@@ -37,18 +37,6 @@ _AMPLE = 1e-3  # A payoff at which the cell's nearest point is proposal enough.
 
 
 @bare_helper
-def row_holds(rows: Floats, row: int, point: Floats, unit: float) -> bool:
-    """Whether the row is sure to be positive at a float point."""
-    value = rows[row, len(point)]
-    size = abs(value)
-    for i in range(len(point)):
-        term = rows[row, i] * point[i]
-        value += term
-        size += abs(term)
-    return bool(value > unit * size + 1e-300)
-
-
-@bare_helper
 def admit_row(tables: Tables, state: State, lp: LinearProgram, row: int) -> bool:
     """False if the row fails on the whole ball. It is made active unless it holds there."""
     x, n = state.centre, len(state.centre)

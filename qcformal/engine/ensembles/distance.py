@@ -19,8 +19,6 @@ from qcformal.engine.ensembles.shapes import Shape
 from qcformal.engine.ensembles.tables import Plan
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import Unfinished
-from qcformal.models.imported import Forest
-from qcformal.models.imported.trees import Split
 from qcformal.points import Floats, Vector
 from qcformal.runtime.deadline import Deadline
 
@@ -82,7 +80,9 @@ def _approach(
             size = lower * growth or Fraction(1, growth**8)
         else:
             with np.errstate(all="ignore"):  # It only steers the bisection.
-                upper = shape.rough_size_of(point.floats - centre.floats)
+                upper = shape.rough_size_of(
+                    np.nan_to_num(point.floats - centre.floats, posinf=np.inf, neginf=-np.inf)
+                )
             if upper <= lower * _CLOSE or not 1e-100 < upper < 1e100:
                 break
             size = exact(min((lower + upper) / 2, lower * growth or upper / 256))
@@ -106,16 +106,9 @@ def _region_of(plan: Plan, point: Vector) -> Floats:
     n = len(z)
     region = np.zeros(3 * n + 1)
     region[n : 2 * n] = np.inf
-    for forest in goals[:2]:
-        for tree in forest.trees if isinstance(forest, Forest) else ():
-            index = 0
-            while isinstance(node := tree[index], Split):
-                key, feature = plan.key(node), node.feature
-                if z[feature] < node.threshold if node.strict else z[feature] <= node.threshold:
-                    region[n + feature], index = min(region[n + feature], key), index + 1
-                else:
-                    region[feature], index = max(region[feature], key + 1), node.right
-    for index in plan.whole:
+    for index, (least, most) in plan.pair.packing.keys_around(point).items():
+        region[index], region[n + index] = least, most
+    for index in plan.whole.difference(point.missing):
         if not -(2**52) < z[index] < 2**52:
             raise NotImplementedError
         region[index] = region[n + index] = z[index]

@@ -9,10 +9,12 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+import numpy as np
+
 from qcformal.core.numbers import Number, exact, to_float
 from qcformal.core.sums import exact_sum, watched
 from qcformal.engine.ensembles.boxes import Side, combination, least_move, value_of
-from qcformal.engine.ensembles.goals import Condition
+from qcformal.engine.ensembles.goals import Condition, has_votes
 from qcformal.engine.ensembles.layout import L2, LINF
 from qcformal.engine.ensembles.shapes import Shape
 from qcformal.engine.ensembles.tables import Plan, restored
@@ -20,7 +22,6 @@ from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import Procedure
 from qcformal.engine.procedures import procedure_for
 from qcformal.engine.smt import region_problem
-from qcformal.models.imported import Forest
 from qcformal.points import Floats, Vector, pack
 from qcformal.runtime.deadline import Deadline
 from qcformal.terms.formula import And, Atom
@@ -36,7 +37,8 @@ class ExactCells:
     def __init__(self, problem: Problem, plan: Plan, centre: Vector) -> None:
         self._problem, self._plan, self._centre = problem, plan, centre
         self._ball = ball = problem.ball
-        self._x = centre.exact
+        self._missing = dict.fromkeys(centre.missing, math.nan)
+        self._x = [0 if i in self._missing else x for i, x in enumerate(centre.exact)]
         self._shape = Shape(ball, problem.n)
         self._size = self._shape.size_of
 
@@ -56,7 +58,7 @@ class ExactCells:
         if rational or not unsettled:
             return rational
         # One cell is much less work for a solver than a forest. Other problems have better ways.
-        if self._ball.on_cube or not self._plan.cuts:
+        if self._ball.on_cube or not self._plan.cuts or self._missing or self._plan.goals.loose:
             raise Unsettled
         solved = (self._solver(record).find(self._centre, deadline) for record in unsettled)
         point = next(filter(None, solved), None)
@@ -73,7 +75,7 @@ class ExactCells:
         inner = self._inside(sides, moves[0])
         if inner is None or (failing := self._failing(record, inner)) is None:
             return None
-        atoms, start = self._atoms(record), self._moved(moves[0]).exact
+        atoms, start = self._atoms(record, inner), self._shifted(moves[0])
         for atom in atoms:
             deadline.check()
             if value_of(atom, start) < 0:
@@ -84,9 +86,11 @@ class ExactCells:
         if best is not None and self._size(furthest) >= best:
             return None
         if best is None or (len(moves) == 1 and not failing and self._is_valid(self._moved(inner))):
-            end = self._moved(furthest).exact
+            end = self._shifted(furthest)
             if all(value_of(atom, end) >= 0 for atom in atoms):
                 return self._size(furthest)
+        if self._missing or self._plan.goals.loose:
+            raise NotImplementedError
         return self._solver(record).least_size(self._centre, None, deadline)
 
     def _need(self, atom: Atom) -> Number:
@@ -97,43 +101,52 @@ class ExactCells:
         n, centre = len(self._x), self._centre
         floats = record[2 * n : 3 * n]
         if self._shape.pins and (near := self._plan.stand_in(centre)) is not None:
-            return restored(floats, near, centre)
+            return [0 if z != z else z for z in restored(floats, np.nan_to_num(near), centre)]
         proposal = [exact(entry) for entry in floats.tolist()]
         for index in self._plan.limits.frozen:
             proposal[index] = self._x[index]
         return proposal
 
-    def _combined(self, record: Floats) -> list[Atom]:
+    def _combined(self, record: Floats, inner: list[Number]) -> list[Atom]:
         """The sum of the rows under the proposed multipliers, if it has several terms."""
-        n, linear = len(self._x), self._plan.linear
+        n, linear = len(self._x), self._plan.pair.linear
         pairs = record[3 * n + 1 : -n].reshape(-1, 2).tolist()
-        weighted = [(linear[int(row)].atom(), exact(weight)) for row, weight in pairs if weight]
+        weighted = [
+            (self._atom(linear[int(row)], inner), exact(weight)) for row, weight in pairs if weight
+        ]
         return [combination(weighted)] if len(weighted) > 1 else []
 
     def _settle(self, record: Floats, deadline: Deadline) -> Vector | None:
-        if self._is_valid(point := Vector.of(self._proposal(record))):
+        if self._is_valid(point := self._point(self._proposal(record))):
             return self.in_floats(point)
         sides = self._sides(record)
         inner = self._inside(sides, [side.nearest for side in sides])
         if inner is None:
             return None
-        if found := self.valid_form(self._moved(inner).exact):
+        if found := self.valid_form(self._shifted(inner)):
             return found
         if (atoms := self._failing(record, inner)) is None:
             return None
-        for atom in atoms + self._combined(record):
+        for atom in atoms + self._combined(record, inner):
             deadline.check()
             reachable = False
             for move in self._moves_into(sides, atom):
                 reachable = True
-                if found := self.valid_form(self._moved(move).exact):
+                if found := self.valid_form(self._shifted(move)):
                     return found
             if not reachable:
                 return None
         raise Unsettled
 
+    def _shifted(self, move: list[Number]) -> list[Number]:
+        """The centre after a move, with 0 for a missing value."""
+        return [a + b for a, b in watched(zip(self._x, move, strict=True))]
+
+    def _point(self, z: Sequence[Number]) -> Vector:
+        return Vector.of(z).replaced(self._missing) if self._missing else Vector.of(z)
+
     def _moved(self, move: list[Number]) -> Vector:
-        return Vector.of([a + b for a, b in watched(zip(self._x, move, strict=True))])
+        return self._point(self._shifted(move))
 
     def _is_valid(self, point: Vector) -> bool:
         hypothesis, target, ball, _, margin = self._problem[:5]
@@ -149,8 +162,12 @@ class ExactCells:
     def _conditions(self, record: Floats) -> list[Condition]:
         return self._plan.goals.of(int(record[3 * len(self._x)]))
 
-    def _atoms(self, record: Floats) -> list[Atom]:
-        return [c.atom() for c in self._conditions(record) if not isinstance(c.model, Forest)]
+    def _atom(self, condition: Condition, inner: list[Number]) -> Atom:
+        return condition.atom(self._moved(inner) if has_votes(condition.model) else None)
+
+    def _atoms(self, record: Floats, inner: list[Number]) -> list[Atom]:
+        """The goal's linear conditions on the cell, into which `inner` leads."""
+        return [self._atom(c, inner) for c in self._conditions(record) if c.is_linear]
 
     def _failing(self, record: Floats, move: list[Number]) -> list[Atom] | None:
         """The goal's linear conditions that fail after a move, or `None` if a vote fails there."""
@@ -158,21 +175,28 @@ class ExactCells:
         scores = {id(model): model.scores_at(point) for model in (goals.anchor, goals.other)}
         for condition in self._conditions(record):
             if not condition.holds(scores[id(condition.model)]):
-                if isinstance(condition.model, Forest):
+                if not condition.is_linear:
                     return None
-                atoms.append(condition.atom())
+                atoms.append(self._atom(condition, move))
         return atoms
 
     def _solver(self, record: Floats) -> Procedure:
         """SMT for the cell and the goal's linear conditions, once its votes are known to hold."""
-        atoms = self._atoms(record)
-        for index, (side, x) in enumerate(zip(self._sides(record), self._x, strict=True)):
+        sides = self._sides(record)
+        atoms = self._atoms(record, self._inner(sides))
+        for index, (side, x) in enumerate(zip(sides, self._x, strict=True)):
             if side.low != -math.inf:
                 atoms.append(Atom(((index, 1),), -x - side.low, side.low_open))
             if side.high != math.inf:
                 atoms.append(Atom(((index, -1),), x + side.high, side.high_open))
         problem = region_problem(len(self._x), And(tuple(atoms)), self._ball, self._problem.limits)
         return procedure_for(problem, "smt")
+
+    def _inner(self, sides: list[Side]) -> list[Number]:
+        """A move into the cell and the ball, which must meet."""
+        inner = self._inside(sides, [side.nearest for side in sides])
+        assert inner is not None
+        return inner
 
     def _sides(self, record: Floats) -> list[Side]:
         n, keys, reaches = len(self._x), record.tolist(), self._shape.reaches
@@ -187,6 +211,8 @@ class ExactCells:
         up: Number | float,
     ) -> Side:
         plan, x = self._plan, self._x[index]
+        if index in self._missing:
+            return Side(0, 0, False, False)
         if index in plan.limits.frozen:
             down = up = 0
         # In this order the tighter end wins, and at equal values the open one.
@@ -226,7 +252,8 @@ class ExactCells:
 
     def valid_form(self, z: Sequence[Number]) -> Vector | None:
         """The point if it is a counterexample, rounded to floats if those are one too."""
-        points = (Vector.of([self._rounded(i, entry) for i, entry in enumerate(z)]), Vector.of(z))
+        z = [0 if entry != entry else entry for entry in z]
+        points = map(self._point, ([self._rounded(i, entry) for i, entry in enumerate(z)], z))
         return next(filter(self._is_valid, points), None)
 
     def in_floats(self, point: Vector) -> Vector:
@@ -260,8 +287,7 @@ class ExactCells:
             if atom.strict or not all(sides[i].holds(move[i]) for i in moved):
                 return
         # Aim beyond the boundary while the ball allows, and last at the boundary itself.
-        inner = self._inside(sides, start)
-        assert inner is not None
+        inner = self._inner(sides)
         for bits in (1, 8, 40, 56, 128, 512):
             share = Fraction(1, 2**bits)
             deeper = least_move(sides, atom, need + (top - need) * share, self._shape) or move

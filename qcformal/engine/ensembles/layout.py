@@ -11,21 +11,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.points import Floats
-from qcformal.runtime.jit import bare_helper, helper
+from qcformal.runtime.jit import bare_helper, helper, stopped
 
 Integers: TypeAlias = NDArray[np.int64]
+Indices: TypeAlias = NDArray[np.int32]
 
 LINF, L1, L2, L0 = 0, 1, 2, 3
 DOWN, UP = 0, 1  # The rows of `reach`, `limit` and a box of moves.
 EITHER = 2  # A last row of `limit`, with the greater of those two.
+OUTER = 2  # Where the rows of `reach` that are rounded up begin.
 LEAST_KEY, MOST_KEY, LEAST, MOST = 0, 1, 2, 3  # The rows of a cell.
-FEATURE, RIGHT = 0, 1  # The columns of `nodes`. A leaf has the feature −1.
-KEY, BELOW, ABOVE = 0, 1, 2  # Of `splits`: the last key and float on the left, and the next float.
-FLOOR, CEILING = 0, 1  # The last axis of `values`.
-START, STOP, FIRST, SECOND, NEED = 0, 1, 2, 3, 4  # The columns of `conditions`.
-WHOLE, FROZEN = 0, 1  # The columns of `traits`.
-RADIUS, BUDGET, UNIT, SIZE, ROUNDING = 0, 1, 2, 3, 4  # The entries of `numbers`.
-EFFORT, UNDECIDED, ACTIVE, TIED, INCOMPLETE = 0, 1, 2, 3, 4  # The entries of `counts`.
+FEATURE, CUT, CHILD, ORIGIN, PARENT = 0, 1, 2, 4, 5  # The columns of `splits`. CHILD is a pair.
+MISSING_SIDE = 5  # What the tables' own splits hold in place of PARENT.
+ROOT, OUTPUTS, WIDTH, LEAVES = 0, 1, 2, 3  # The columns of `trees`.
+BELOW, ABOVE = 0, 1  # The rows of `cuts`: the last float on the left, and the first on the right.
+FLOOR, CEILING = 0, 1  # The columns of `values`.
+ROW, VOTES = 4, 5  # The columns of `conditions`, after four outputs.
+NEED, SURE, BAND, INEXACT, MASS, SLOPE = 0, 1, 2, 3, 4, 5  # The columns of `needs`.
+JOINT = 4  # The column of `goals` after two ranges.
+WHOLE, FROZEN, FIRST_CUT, CUTS = 0, 1, 2, 3  # The columns of `traits`.
+# The entries of `numbers` and of `counts`.
+RADIUS, BUDGET, UNIT, SIZE, ROUNDING, CLEARANCE, DEMAND = 0, 1, 2, 3, 4, 5, 6
+EFFORT, UNDECIDED, ACTIVE, TIED, INCOMPLETE, ALLOWED, PATIENCE, LOGGED = 0, 1, 2, 3, 4, 5, 6, 7
 
 MAX_DECISIONS = 2048
 MAX_COLUMNS = 160
@@ -34,32 +41,42 @@ MAX_COLUMNS = 160
 class Tables(NamedTuple):
     """A problem, with the trees of both models end to end.
 
-    `values[node, label]` bounds the label's probability over the leaves below, in fixed point.
+    A point goes to a split's second child if its *rank*, the index in `cuts` of the first cut that
+    it has not passed, exceeds CUT. A negative CUT is the complement of a position in `lists`, which
+    holds a count and so many cuts; the side is then the parity of those that are passed.
 
-    A condition with STOP = −1 is linear: rows[START]·(z, 1) is positive, or perhaps zero. Any other
-    is a vote: over the trees from START to STOP, FIRST's values less SECOND's sum to NEED or more.
-    A goal (i, j, k) asks for the conditions from i to j, and for k unless that is −1.
+    A tree adds to WIDTH *outputs*, which `lists` names. A negative child is a leaf: the complement
+    of its first row in `values`. Those are whole numbers, and so small that all sums are exact.
 
+    A condition adds its first two outputs and takes away the next two; output 0 is always 0. It may
+    add SLOPE times a ROW. That sum must reach NEED, and is sure to be enough at SURE. A condition
+    without VOTES is that rows[ROW]·(z, 1) is positive, or perhaps zero.
+
+    A goal asks for two ranges of conditions, and they imply the JOINT one unless that is −1.
     `groups` has a one-hot group in each row, padded with −1. `domain` is a cell.
     """
 
-    nodes: Integers
-    splits: Floats
-    values: Integers
-    roots: Integers
+    splits: Indices
+    trees: Indices
+    lists: Indices
+    cuts: Floats
+    values: Floats
     rows: Floats
     conditions: Integers
+    needs: Floats
     goals: Integers
     traits: Integers
     groups: Integers
     domain: Floats
     norm: int
     depth: int
+    outputs: int
 
 
 TABLES = (
-    "int64[:, ::1], float64[:, ::1], int64[:, :, ::1], int64[::1], float64[:, ::1], "
-    "int64[:, ::1], int64[:, ::1], int64[:, ::1], int64[:, ::1], float64[:, ::1], int64, int64"
+    "int32[:, ::1], int32[:, ::1], int32[::1], float64[:, ::1], float64[:, ::1], float64[:, ::1], "
+    "int64[:, ::1], float64[:, ::1], int64[:, ::1], int64[:, ::1], int64[:, ::1], float64[:, ::1], "
+    "int64, int64, int64"
 )
 
 
@@ -70,6 +87,7 @@ class State(NamedTuple):
     no more than the BUDGET (squared under ℓ2). Both are a little too wide, and SIZE is a little too
     narrow. `reach` is the set's own limit, and the true centre is within a relative ROUNDING of
     `centre`. `gap` is the least move into `cell`, and `point` is the current proposal.
+    A `missing` feature stays at 0. `incumbent` is the counterexample with the greatest CLEARANCE.
     """
 
     centre: Floats
@@ -79,24 +97,11 @@ class State(NamedTuple):
     cell: Floats
     gap: Floats
     point: Floats
+    missing: Floats
+    incumbent: Floats
     numbers: Floats
     counts: Integers
-
-
-class Traversal(NamedTuple):
-    """Workspace for bounding votes: a stack, each tree's best leaf, and a tally for each feature.
-
-    Each of `forks` has two `links`: its direction, 2·feature plus 1 if upwards, and the previous
-    fork in that direction. `heads` has each direction's last fork.
-    """
-
-    steps: Integers
-    costs: Floats
-    best: Integers
-    gains: Floats
-    forks: Floats
-    links: Integers
-    heads: Integers
+    flag: NDArray[np.uint8]
 
 
 class LinearProgram(NamedTuple):
@@ -124,25 +129,12 @@ class LinearProgram(NamedTuple):
 
 
 @helper
-def new_state(reach: Floats) -> State:
+def new_state(reach: Floats, flag: NDArray[np.uint8]) -> State:
     """Room for as many features as `reach` has."""
-    block, counts = np.empty((14, reach.shape[1])), np.zeros(5, np.int64)
-    x, gap, point = block[0], block[1], block[2]
-    return State(x, reach, block[3:6], block[6:10], block[10:14], gap, point, np.empty(5), counts)
-
-
-@helper
-def new_traversal(n: int, trees: int, depth: int) -> Traversal:
-    """Room for trees of this depth."""
-    return Traversal(
-        np.empty((2 * depth + 2, 2), np.int64),
-        np.empty((2 * depth + 2, 2)),
-        np.empty((trees, 2), np.int64),
-        np.empty((2, n)),
-        np.empty((trees * depth, 3)),
-        np.empty((trees * depth, 2), np.int64),
-        np.empty(2 * n, np.int64),
-    )
+    block, numbers, counts = np.empty((16, reach.shape[1])), np.empty(7), np.zeros(8, np.int64)
+    x, gap, point, missing, incumbent = block[0], block[1], block[2], block[14], block[15]
+    limit, root, cell = block[3:6], block[6:10], block[10:14]
+    return State(x, reach, limit, root, cell, gap, point, missing, incumbent, numbers, counts, flag)
 
 
 @helper
@@ -181,12 +173,43 @@ def narrow(cell: Floats, feature: int, left: bool, key: float, below: float, abo
 
 @bare_helper
 def length_of(goals: Integers, goal: int) -> int:
-    """The number of conditions in a goal."""
-    return int(goals[goal, 1] - goals[goal, 0]) + (1 if goals[goal, 2] >= 0 else 0)
+    """The number of conditions in a goal, without the joint one."""
+    return int(goals[goal, 1] - goals[goal, 0] + goals[goal, 3] - goals[goal, 2])
 
 
 @bare_helper
 def condition_of(goals: Integers, goal: int, position: int) -> int:
-    """The goal's condition at a position."""
+    """The goal's condition at a position. The joint one comes last."""
     index = goals[goal, 0] + position
-    return int(index if index < goals[goal, 1] else goals[goal, 2])
+    if index < goals[goal, 1]:
+        return int(index)
+    index += goals[goal, 2] - goals[goal, 1]
+    return int(index if index < goals[goal, 3] else goals[goal, JOINT])
+
+
+@bare_helper
+def exhausted(counts: Integers, flag: NDArray[np.uint8]) -> bool:
+    """Whether the search must stop."""
+    return bool(counts[EFFORT] > counts[ALLOWED] or stopped(flag))
+
+
+@bare_helper
+def rank_of(ends: Floats, traits: Integers, feature: int, value: float, inclusive: bool) -> int:
+    """The feature's first cut whose end is not below the value, or is above it if `inclusive`."""
+    low = traits[feature, FIRST_CUT]
+    high = low + traits[feature, CUTS]
+    while low < high:
+        middle = (low + high) >> 1
+        if ends[middle] < value or (inclusive and ends[middle] == value):
+            low = middle + 1
+        else:
+            high = middle
+    return int(low)
+
+
+@bare_helper
+def sum_and_error(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and exactly what it lacks (Knuth's two-sum)."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)

@@ -1,17 +1,19 @@
 """Calling the search so that it stops on time, whether it is compiled yet or not."""
 
-from typing import NamedTuple
+import math
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qcformal.engine.ensembles.layout import L2, LINF, Integers, Tables
-from qcformal.engine.ensembles.search import BUSY, FOUND, UNFIT, search
+from qcformal.engine.ensembles.search import BUSY, FOUND, HEAVY, UNFIT, search
 from qcformal.engine.ensembles.shapes import Shape
 from qcformal.engine.ensembles.tables import Plan, restored
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.points import Floats, Vector
 from qcformal.runtime.deadline import Deadline
-from qcformal.runtime.jit import Form
+from qcformal.runtime.jit import Flag, Form
 
 FEW_UNDECIDED = 16
 MOST_UNDECIDED = 4096
@@ -19,10 +21,14 @@ ANY_EFFORT = 2**62
 
 # Steps that the search may take without watching the clock: some milliseconds compiled, and
 # some tens of them interpreted.
-_COMPILED_EFFORT = 2_000_000
+_COMPILED_EFFORT = 5_000_000
 _INTERPRETED_EFFORT = 5_000
 _INTERPRETED_SECONDS = 1e-3
+_INTERPRETED_SPLITS = 5_000  # One interpreted pass over more would not see a time limit.
 _RUNNING = np.zeros(1, dtype=np.uint8)
+_NO_LOG = np.zeros((0, 4))
+P = np.zeros(32)
+P[:21] = [0.02, 8, 0.5, 1, 0.1, 1.2, 0.85, 6, 4, 0.1, 0.1, 0.001, 10, 0.01, 1, 0, 30, 60, 24, 12, 8]
 
 
 class Result(NamedTuple):
@@ -44,17 +50,19 @@ class Runner:
         self._plan, self.shape, self._closed = plan, Shape(ball, n), closed
         self._effort = max(effort, _COMPILED_EFFORT)
         self._set = (*self.shape.in_floats(closed), 0.0)
-        self._record_length = 4 * n + 1 + 2 * plan.width
+        self._record_length = 4 * n + 1 + 2 * plan.pair.width
 
-    def scan(self, centres: Floats, deadline: Deadline) -> Integers:
-        """Each float centre's outcome (`BUSY` unless quick) and a count of undecided cells."""
-        outcomes = np.full((len(centres), 2), BUSY, dtype=np.int64)
+    def scan(self, centres: Floats, deadline: Deadline) -> tuple[Integers, Floats]:
+        """Each float centre's outcome (`BUSY` unless quick), count of undecided cells, and point."""
+        outcomes, points = np.full((len(centres), 2), BUSY, np.int64), np.empty_like(centres)
         undecided, done = np.empty((FEW_UNDECIDED, self._record_length)), 0
         while done < len(centres) and not deadline.expired():
             form = search.pick(_INTERPRETED_SECONDS * (len(centres) - done), deadline)
             given = (*self._plan.tables, centres[done:], *self._set)
-            done += _call_briefly(form, given, outcomes[done:], undecided)
-        return outcomes
+            done += _call_briefly(
+                form, given, (outcomes[done:], points[done:], undecided, _NO_LOG, P)
+            )
+        return outcomes, points
 
     def search(self, centre: Vector, room: int, deadline: Deadline) -> Result:
         """Search to the end, with room for this many undecided cells."""
@@ -70,45 +78,54 @@ class Runner:
         floats, numbers = centre.floats, self._set
         if not centre.is_float:
             if not self.shape.pins:
-                numbers = (*numbers[:2], self._sure_size(centre), 0.0)
+                numbers = (*numbers[:2], self._sure_size(centre), 2.0**-50)
             elif (near := self._plan.stand_in(centre)) is not None:
                 floats, numbers = near, (*numbers[:3], 2.0**-50)
             else:
                 return Result(UNFIT, 0, undecided)
         centres = floats.reshape(1, -1)
         given = (*tables, centres if centres.flags.carray else centres.copy(), *numbers)
-        form = search.native or search.pick(_INTERPRETED_SECONDS, deadline)
-        _call_briefly(form, given, outcomes, undecided)
+        points = np.empty_like(centres)
+        results = outcomes, points, undecided, _NO_LOG, P
+        _call_briefly(search.native or search.pick(_INTERPRETED_SECONDS, deadline), given, results)
         outcome, remaining = outcomes.tolist()[0]
-        if outcome == BUSY:
-            deadline.check()
-            search.run(
-                lambda form, flag: form(*given, self._effort, flag, outcomes, undecided),
-                deadline=deadline,
-            )
+        if outcome in (BUSY, HEAVY):
+            self._run(given, results, deadline)
             outcome, remaining = outcomes.tolist()[0]
             if outcome == BUSY:
                 return Result(UNFIT, 0, undecided)
         if outcome != FOUND:
             return Result(outcome, remaining, undecided)
-        z = undecided[0, : len(floats)].copy()
+        z = points[0]
         point = Vector(z) if floats is centre.floats else Vector.of(restored(z, floats, centre))
         return Result(FOUND, remaining, undecided, point)
 
+    def _run(self, given: tuple[object, ...], results: tuple[Any, ...], deadline: Deadline) -> None:
+        """Search one centre in a thread. A large forest waits for the compiled form."""
+
+        def job(heaviest: int, form: Form, flag: Flag) -> None:
+            splits = ANY_EFFORT if form is search.native else heaviest
+            form(*given, self._effort, splits, flag, *results)
+
+        deadline.check()
+        search.run(partial(job, _INTERPRETED_SPLITS), deadline=deadline)
+        if results[0][0, 0] == HEAVY:
+            search.run(partial(job, ANY_EFFORT), deadline=deadline, step=math.inf)
+
     def _sure_size(self, centre: Vector) -> float:
         """The size of a ball around the rounded centre that lies within the true ball."""
-        x, near = centre.exact, centre.floats.tolist()
-        if any(x[index] != near[index] for index in self._plan.limits.frozen):
+        x, near = centre.exact, np.nan_to_num(centre.floats).tolist()
+        if any(
+            x[index] != near[index] for index in {*self._plan.limits.frozen} - {*centre.missing}
+        ):
             return -1.0
         radius = self._set[1] * (1 - 2.0**-48) - 2.0**-50 * sum(map(abs, near)) - 1e-140
         return -1.0 if not radius > 0 else radius * radius if self.shape.norm == L2 else radius
 
 
-def _call_briefly(
-    form: Form, given: tuple[object, ...], outcomes: Integers, undecided: Floats
-) -> int:
+def _call_briefly(form: Form, given: tuple[object, ...], results: tuple[object, ...]) -> int:
     """Call the kernel for a while so short that it need not be stopped."""
     if form is search.native:
-        return int(form(*given, _COMPILED_EFFORT, _RUNNING, outcomes, undecided))
+        return int(form(*given, _COMPILED_EFFORT, ANY_EFFORT, _RUNNING, *results))
     with np.errstate(all="ignore"):
-        return int(form(*given, _INTERPRETED_EFFORT, _RUNNING, outcomes, undecided))
+        return int(form(*given, _INTERPRETED_EFFORT, _INTERPRETED_SPLITS, _RUNNING, *results))

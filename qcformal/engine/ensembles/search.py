@@ -5,61 +5,115 @@ all of it within a ball that is a little too wide. A point is accepted only if i
 error bounds. A cell in between that cannot be split is *undecided*, and left to exact arithmetic.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.engine.ensembles.branching import (
+    KEY,
     LEFT,
+    ON,
     TURNED,
+    approach,
+    decide,
     enter,
     make_whole,
-    split_at,
+    sides_of,
     split_undecided,
     start,
 )
 from qcformal.engine.ensembles.convex import admit_row, rows_can_hold
 from qcformal.engine.ensembles.layout import (
     ACTIVE,
+    ALLOWED,
+    BELOW,
     BUDGET,
+    CEILING,
+    CLEARANCE,
+    CUT,
+    DEMAND,
     EFFORT,
+    FEATURE,
     INCOMPLETE,
     L0,
     LEAST_KEY,
+    LOGGED,
+    MASS,
     MAX_COLUMNS,
     MAX_DECISIONS,
     MOST_KEY,
+    NEED,
+    ORIGIN,
+    PATIENCE,
     RADIUS,
     ROUNDING,
+    ROW,
     SIZE,
-    START,
-    STOP,
+    SLOPE,
     TABLES,
     UNDECIDED,
     UNIT,
     UP,
+    VOTES,
+    Indices,
     Integers,
     LinearProgram,
     State,
     Tables,
-    Traversal,
     condition_of,
+    exhausted,
     length_of,
     new_program,
     new_state,
-    new_traversal,
+    rank_of,
+)
+from qcformal.engine.ensembles.line_search import best_move, line_search, sweep
+from qcformal.engine.ensembles.relaxation import Duals, contested_cut, new_duals, relax
+from qcformal.engine.ensembles.segments import (
+    CONDITION,
+    LIVE,
+    LONE,
+    POSITION,
+    SPAN,
+    UPPER,
+    Choices,
+    bound_conditions,
+    list_live,
+    list_segments,
+    measure_conditions,
+    new_choices,
+)
+from qcformal.engine.ensembles.shrinking import (
+    AT,
+    BEGIN,
+    LOW,
+    MAX_LEVELS,
+    SPLITS,
+    TREES,
+    Forests,
+    bound_outputs,
+    forest_at,
+    narrow_to_leaves,
+    new_forests,
+    passed,
+    rank_cell,
+    rank_proposal,
+    shrink,
 )
 from qcformal.engine.ensembles.sparse import (
-    enter_sparse,
+    approach_sparse,
+    enter_support,
     open_intervals,
     row_can_hold,
     sparse_rows_can_hold,
     split_support,
     start_sparse,
 )
-from qcformal.engine.ensembles.votes import narrow_to_leaves, split_towards, vote_can_hold
-from qcformal.engine.ensembles.witness import failing_position, is_allowed, move_inside
+from qcformal.engine.ensembles.witness import clearance, is_allowed, move_inside, total_of
 from qcformal.points import Floats
-from qcformal.runtime.jit import bare_helper, kernel, stopped
+from qcformal.runtime.jit import bare_helper, kernel
 
 EMPTY = 0
 """There is no counterexample, except perhaps in the undecided cells."""
@@ -70,60 +124,208 @@ FULL = 3
 """There is no room for another undecided cell."""
 UNFIT = 4
 """The numbers are too large for floats, or the search is too deep or incomplete."""
-_BRANCH, _INCONCLUSIVE, _LATER = 5, 6, 7
+HEAVY = 5
+"""More splits are open than the caller allows, so that one step would take too long."""
+_BRANCH, _INCONCLUSIVE, _LATER, _UNCLEAR = 6, 7, 8, 9
+
+# What an entry of the log starts with.
+GOAL, SPLIT, LEAF, WEIGHT, MULTIPLIER = 0, 1, 2, 3, 4
+
+_PATIENCE = 200_000  # Further steps for a counterexample that the library's floats cannot undo.
+_NEVER = 2**62
+
+
+class Work(NamedTuple):
+    """The workspaces. The node at each depth shrinks its trees from the level in `sources`."""
+
+    lp: LinearProgram
+    forests: Forests
+    choices: Choices
+    duals: Duals
+    decisions: Floats
+    sources: Integers
+    log: Floats
+    P: Floats
+
+
+@bare_helper
+def _log(log: Floats, counts: Integers, kind: int, a: float, b: float, c: float) -> None:
+    if counts[LOGGED] < len(log):
+        entry = log[counts[LOGGED]]
+        entry[0], entry[1], entry[2], entry[3] = kind, a, b, c
+        counts[LOGGED] += 1
+
+
+@bare_helper
+def _log_multipliers(state: State, work: Work, level: int) -> None:
+    splits, _, multipliers = forest_at(work.forests, level)
+    live = work.choices.live
+    for k in range(work.choices.sizes[LIVE]):
+        weight = work.duals.weights[level, live[POSITION, k]]
+        _log(work.log, state.counts, WEIGHT, float(live[CONDITION, k]), 0.0, weight)
+    for edge in range(2 * len(splits)):
+        origin, value = float(splits[edge >> 1, ORIGIN]), multipliers[edge >> 1, edge & 1]
+        if value > 0:
+            _log(work.log, state.counts, MULTIPLIER, origin, float(edge & 1), value)
+
+
+@bare_helper
+def _approach(tables: Tables, state: State) -> float:
+    return approach_sparse(tables, state) if tables.norm == L0 else approach(tables, state)
 
 
 @bare_helper
 def _enter(tables: Tables, state: State, decisions: Floats, depth: int) -> float:
+    enter(state, decisions, depth)
     if tables.norm == L0:
-        return enter_sparse(tables, state, decisions, depth)
-    return enter(tables, state, decisions, depth)
+        enter_support(tables, state, decisions, depth)
+    return _approach(tables, state)
 
 
 @bare_helper
-def _visit(
-    tables: Tables,
-    state: State,
-    traversal: Traversal,
-    lp: LinearProgram,
-    goal: int,
-    spent: float,
-    decision: Floats,
+def _propose(tables: Tables, state: State, lp: LinearProgram) -> bool:
+    """False if the active rows cannot hold in the cell. Else they have moved the proposal."""
+    if not state.counts[ACTIVE]:
+        return True
+    if tables.norm == L0:
+        return sparse_rows_can_hold(tables, state, lp)
+    return rows_can_hold(tables, state, lp)
+
+
+@bare_helper
+def _evaluate(tables: Tables, state: State, forests: Forests, sums: Floats) -> None:
+    """Bound the outputs at the proposal, from its floats alone."""
+    for i in range(len(tables.traits) if forests.levels[0, TREES] else 0):
+        forests.ranks[AT, i] = rank_of(tables.cuts[BELOW], tables.traits, i, state.point[i], False)
+    bound_outputs(tables, forests, True, sums)
+    state.counts[EFFORT] += 4 * forests.levels[0, TREES]
+
+
+@bare_helper
+def _accept(state: State, clear: float) -> int:
+    """Keep a counterexample. Unless it is clear, the search goes on for a clearer one."""
+    if clear > state.numbers[CLEARANCE]:
+        state.numbers[CLEARANCE], state.numbers[DEMAND] = clear, min(max(2 * clear, 0.125), 1.0)
+        state.counts[PATIENCE] = min(state.counts[PATIENCE], 2 * state.counts[EFFORT] + _PATIENCE)
+        for i in range(len(state.point)):
+            state.incumbent[i] = state.point[i]
+    return FOUND if clear >= 1 else _UNCLEAR
+
+
+@bare_helper
+def _try_proposal(
+    tables: Tables, state: State, work: Work, goal: int, spent: float, decision: Floats
 ) -> int:
-    """Drop the cell, find a counterexample in it, choose a split, or leave it undecided."""
-    sparse = tables.norm == L0
-    if state.counts[ACTIVE] and not (
-        sparse_rows_can_hold(tables, state, lp) if sparse else rows_can_hold(tables, state, lp)
-    ):
-        return EMPTY
-    node, length = -1, length_of(tables.goals, goal)
-    for position in range(length):
-        condition = condition_of(tables.goals, goal, position)
-        if tables.conditions[condition, STOP] >= 0:
-            if not vote_can_hold(tables, state, traversal, condition, spent):
-                return EMPTY
-            if node < 0:
-                node = split_towards(tables, state, traversal, condition)
-    if node >= 0:
-        split_at(tables, state, decision, node)
-        return _BRANCH
+    """Make a counterexample of the proposal, in a cell where the goal's trees are constant."""
+    sparse, lp, goals, sums = tables.norm == L0, work.lp, tables.goals, work.choices.sums[1]
     if sparse and split_support(tables, state, lp, decision, state.numbers[BUDGET] - spent):
         return _BRANCH
     if not make_whole(tables, state, decision):
         return _BRANCH
-    for k in range(length):
-        decided = narrow_to_leaves(tables, state, condition_of(tables.goals, goal, k))
-        node = decided if node < 0 else node
     move_inside(tables, state, lp)
-    z, unit = state.point, state.numbers[UNIT]
-    if is_allowed(tables, state, z) and failing_position(tables, goal, 0, z, unit) < 0:
-        return FOUND
-    if node >= 0:
-        split_at(tables, state, decision, node)
-        return _BRANCH
+    if is_allowed(tables, state, state.point):
+        _evaluate(tables, state, work.forests, sums)
+        clear = clearance(tables, state, sums, goals[goal, 0], goals[goal, 1])
+        clear = min(clear, clearance(tables, state, sums, goals[goal, 2], goals[goal, 3]))
+        if clear >= 0:
+            return _accept(state, clear)
     if sparse and split_support(tables, state, lp, decision, -1.0):
         return _BRANCH
     return _BRANCH if split_undecided(tables, state, lp, decision) else _INCONCLUSIVE
+
+
+@bare_helper
+def _admit_row(
+    tables: Tables, state: State, lp: LinearProgram, condition: int, upper: float
+) -> bool:
+    """Activate a condition's row, with the most that its trees add. False if it cannot hold."""
+    row, needs = tables.conditions[condition, ROW], tables.needs
+    if tables.conditions[condition, VOTES]:
+        spare = upper - needs[condition, NEED] + 2.0**-48 * needs[condition, MASS]
+        tables.rows[row, len(state.centre)] = spare / needs[condition, SLOPE]
+    if tables.norm != L0:
+        return admit_row(tables, state, lp, row)
+    lp.active[state.counts[ACTIVE]] = row
+    state.counts[ACTIVE] += 1
+    return True
+
+
+@bare_helper
+def _search_trees(
+    tables: Tables, state: State, work: Work, goal: int, depth: int, spent: float
+) -> int:
+    """Find a counterexample by line search, refute the goal by relaxation, or choose a cut."""
+    forests, choices, duals, P = work.forests, work.choices, work.duals, work.P
+    level, ranks, n = work.sources[depth] + 1, forests.ranks, len(state.centre)
+    unit = state.numbers[UNIT] + 2.0**-50 * len(tables.trees)
+    room = max(state.numbers[BUDGET] * (1 + (n + 1) * unit) - spent, 0.0)
+    list_segments(tables, state, forests, choices, level, room)
+    measure_conditions(tables, state, forests, choices, level, unit)
+    rank_proposal(tables, state, ranks)
+    lone = -1
+    for k in range(choices.sizes[LIVE]):
+        lone = max(lone, choices.live[LONE, k])
+    for k in range(duals.weights.shape[1]):
+        duals.weights[level, k] = duals.weights[level - 1, k] if level > 1 else 0.0
+    for relaxed in range(1 if lone >= 0 else 2):
+        steps = int(P[16]) if depth == 0 else int(state.counts[ACTIVE] > 0 or lone >= 0)
+        if relaxed:
+            rounds = int(P[17]) if depth == 0 else int(P[18])
+            if not relax(tables, state, forests, choices, duals, level, room, unit, rounds, P):
+                if len(work.log):
+                    _log_multipliers(state, work, level)
+                return EMPTY
+            steps = int(P[19])
+        if line_search(tables, state, forests, choices, level, room, steps, P):
+            incomplete = state.counts[INCOMPLETE]
+            narrow_to_leaves(tables, state, forests, level)
+            spent = _approach(tables, state)
+            if spent >= 0 and _propose(tables, state, work.lp):
+                if _try_proposal(tables, state, work, goal, spent, work.decisions[depth]) == FOUND:
+                    return FOUND
+            _enter(tables, state, work.decisions, depth)
+            rank_proposal(tables, state, ranks)
+            state.counts[INCOMPLETE] = incomplete
+    splits, _, _ = forest_at(forests, level)
+    if lone >= 0:
+        feature, cut = int(splits[lone, FEATURE]), int(splits[lone, CUT])
+        if cut < 0:
+            cut = tables.lists[~cut + 1 + passed(tables.lists, cut, ranks[LOW, feature])]
+    else:
+        feature, cut = contested_cut(tables, forests, choices, duals, level, P)
+    key, below, above = sides_of(tables.cuts, tables.traits, feature, cut)
+    decide(work.decisions[depth], feature, ranks[AT, feature] <= cut, key, below, above)
+    return _BRANCH
+
+
+@bare_helper
+def _visit(tables: Tables, state: State, work: Work, goal: int, depth: int) -> int:
+    """Drop the cell, find a counterexample in it, choose a split, or leave it undecided."""
+    forests, choices, level = work.forests, work.choices, work.sources[depth] + 1
+    spent, splits = _enter(tables, state, work.decisions, depth), 0
+    if spent < 0:
+        return EMPTY
+    if len(tables.trees):
+        work.P[30] += 1
+        rank_cell(tables, state, forests.ranks)
+        list_live(tables, forests, choices, goal, depth)
+        shrink(tables, state, forests, level, spent)
+        if not bound_conditions(tables, state, forests, choices, level, depth):
+            return EMPTY
+        state.counts[ACTIVE] = 0
+        for k in range(choices.sizes[LIVE]):
+            condition, upper = choices.live[CONDITION, k], choices.terms[UPPER, k]
+            if tables.conditions[condition, ROW] >= 0:
+                if not _admit_row(tables, state, work.lp, condition, upper):
+                    return EMPTY
+        splits = forests.levels[level, SPLITS]
+        fits = forests.levels[level, BEGIN] + 2 * splits <= len(forests.splits)
+        work.sources[depth + 1] = level if fits and level + 1 < MAX_LEVELS else level - 1
+    if not _propose(tables, state, work.lp):
+        return EMPTY
+    if splits:
+        return _search_trees(tables, state, work, goal, depth, spent)
+    return _try_proposal(tables, state, work, goal, spent, work.decisions[depth])
 
 
 @bare_helper
@@ -147,136 +349,137 @@ def _record(state: State, lp: LinearProgram, goal: int, record: Floats) -> None:
 
 
 @bare_helper
-def _admit(
-    tables: Tables,
-    state: State,
-    traversal: Traversal,
-    lp: LinearProgram,
-    decisions: Floats,
-    goal: int,
-    votes: bool,
-) -> int:
-    """Activate the goal's rows. Gives the position of a condition that cannot hold, or −1.
-
-    With `votes`, those that the goal shares with its neighbours are tried too.
-    """
+def _admit(tables: Tables, state: State, work: Work, goal: int) -> int:
+    """Activate the goal's rows. Gives the position of a condition that cannot hold, or −1."""
     state.counts[ACTIVE] = 0
-    if tables.norm == L0 and votes and len(tables.rows):
-        enter_sparse(tables, state, decisions, 0)
-        open_intervals(tables, state, lp)
+    if tables.norm == L0 and len(tables.rows):
+        _enter(tables, state, work.decisions, 0)
+        open_intervals(tables, state, work.lp)
     for position in range(length_of(tables.goals, goal)):
         condition = condition_of(tables.goals, goal, position)
-        if tables.conditions[condition, STOP] < 0:
-            row = tables.conditions[condition, START]
-            if tables.norm == L0:
-                if votes and not row_can_hold(tables, state, lp, row):
-                    return position
-                lp.active[state.counts[ACTIVE]] = row
-                state.counts[ACTIVE] += 1
-            elif not admit_row(tables, state, lp, row):
+        upper = total_of(tables.conditions, condition, work.choices.sums[0], CEILING)
+        row = tables.conditions[condition, ROW]
+        if row < 0:
+            if upper < tables.needs[condition, NEED]:
                 return position
-        elif votes and condition != tables.goals[goal, 2]:
-            spent = _enter(tables, state, decisions, 0)
-            if spent < 0 or not vote_can_hold(tables, state, traversal, condition, spent):
-                return position
+        elif not _admit_row(tables, state, work.lp, condition, upper) or (
+            tables.norm == L0 and not row_can_hold(tables, state, work.lp, row)
+        ):
+            return position
     return -1
 
 
 @bare_helper
 def _pursue(
-    tables: Tables,
-    state: State,
-    traversal: Traversal,
-    lp: LinearProgram,
-    decisions: Floats,
-    undecided: Floats,
-    goal: int,
-    cells: int,
-    effort: int,
-    flag: NDArray[np.uint8],
+    tables: Tables, state: State, work: Work, undecided: Floats, goal: int, cells: int
 ) -> int:
     """Search depth first for one goal, through at most this many cells."""
-    depth, known = 0, state.counts[UNDECIDED]
+    depth, known, decisions, counts = 0, state.counts[UNDECIDED], work.decisions, state.counts
+    _log(work.log, counts, GOAL, float(goal), 0.0, 0.0)
     for _ in range(cells):
-        if state.counts[EFFORT] > effort or stopped(flag):
+        outcome = _visit(tables, state, work, goal, depth)
+        if exhausted(counts, state.flag):  # Some step may have been cut short.
             return BUSY
-        outcome, spent = EMPTY, _enter(tables, state, decisions, depth)
-        if spent >= 0:
-            outcome = _visit(tables, state, traversal, lp, goal, spent, decisions[depth])
-        if outcome == FOUND:
+        if outcome == FOUND or counts[EFFORT] > counts[PATIENCE]:
             return FOUND
         if outcome == _BRANCH:
+            made = decisions[depth]
+            _log(work.log, counts, SPLIT, made[ON], made[KEY], made[LEFT])
             depth += 1
             if depth == len(decisions):
                 return UNFIT
             continue
+        _log(work.log, counts, LEAF, 0.0, 0.0, 0.0)
         if outcome == _INCONCLUSIVE:
-            if state.counts[UNDECIDED] == len(undecided):
+            if counts[UNDECIDED] == len(undecided):
                 return FULL
-            _record(state, lp, goal, undecided[state.counts[UNDECIDED]])
+            _record(state, work.lp, goal, undecided[counts[UNDECIDED]])
         while depth and decisions[depth - 1, TURNED]:
             depth -= 1
         if depth == 0:
             return EMPTY
         decisions[depth - 1, LEFT] = 1 - decisions[depth - 1, LEFT]
         decisions[depth - 1, TURNED] = 1
-    state.counts[UNDECIDED] = known
+    counts[UNDECIDED] = known
     return _LATER
 
 
 @bare_helper
-def _differ_at_centre(tables: Tables, state: State) -> bool:
-    goals, x, unit, goal = tables.goals, state.centre, state.numbers[UNIT], 0
-    while goal < len(goals):
-        first, shared = goals[goal, 0], goals[goal, 1] - goals[goal, 0]
-        failing = failing_position(tables, goal, 0, x, unit)
-        goal += 1
-        while failing >= 0 and goal < len(goals) and goals[goal, 0] == first:
-            if failing >= shared:
-                failing = failing_position(tables, goal, shared, x, unit)
-            goal += 1
-        if failing < 0:
-            for i in range(len(x)):
-                state.point[i] = x[i]
-            return is_allowed(tables, state, x)
-    return False
+def _clearance_at_centre(tables: Tables, state: State, work: Work) -> float:
+    goals, sums, best, tried, shared = tables.goals, work.choices.sums[1], -1.0, -1, -1.0
+    for i in range(len(state.centre)):
+        state.point[i] = state.centre[i]
+    _evaluate(tables, state, work.forests, sums)
+    for goal in range(len(goals)):
+        if goals[goal, 0] != tried:
+            tried = goals[goal, 0]
+            shared = clearance(tables, state, sums, goals[goal, 0], goals[goal, 1])
+        if shared > best:
+            own = clearance(tables, state, sums, goals[goal, 2], goals[goal, 3])
+            best = max(best, min(shared, own))
+    return best if best >= 0 and is_allowed(tables, state, state.centre) else -1.0
+
+
+@bare_helper
+def _one_move_can_do(tables: Tables, state: State, work: Work, goal: int, swept: bool) -> bool:
+    """False if no point that differs from the centre in one feature meets a goal without rows."""
+    forests, choices = work.forests, work.choices
+    list_live(tables, forests, choices, goal, 0)
+    if not swept:
+        list_segments(tables, state, forests, choices, 0, state.numbers[BUDGET])
+        sweep(tables, state, forests, choices, 0)
+    for k in range(choices.sizes[LIVE]):
+        choices.terms[SPAN, k] = 1.0
+    current, least, _, _ = best_move(tables, forests.ranks, choices, state.numbers[BUDGET], -1, 0.0)
+    return current == 0 or least == 0
 
 
 @bare_helper
 def _decide(
-    tables: Tables,
-    state: State,
-    traversal: Traversal,
-    lp: LinearProgram,
-    decisions: Floats,
-    undecided: Floats,
-    pending: Integers,
-    effort: int,
-    flag: NDArray[np.uint8],
+    tables: Tables, state: State, work: Work, undecided: Floats, pending: Integers, heaviest: int
 ) -> int:
     """Take the goals in turn with growing allowances, so that a hard one hides no easy one."""
-    goals = tables.goals
-    if not (start_sparse(tables, state) if tables.norm == L0 else start(tables, state)):
+    goals, forests, sparse = tables.goals, work.forests, tables.norm == L0
+    if not (start_sparse(tables, state) if sparse else start(tables, state)):
         return UNFIT
-    if _differ_at_centre(tables, state):
+    spent = 0.0
+    if len(tables.trees):
+        spent = _enter(tables, state, work.decisions, 0)
+        if spent < 0:
+            return UNFIT
+        rank_cell(tables, state, forests.ranks)
+    shrink(tables, state, forests, 0, spent)
+    if exhausted(state.counts, state.flag):
+        return BUSY
+    if forests.levels[0, SPLITS] > heaviest:
+        return HEAVY
+    bound_outputs(tables, forests, False, work.choices.sums[0])
+    clear = _clearance_at_centre(tables, state, work)
+    if clear >= 0 and _accept(state, clear) == FOUND:
         return FOUND
+    single = sparse and state.numbers[BUDGET] == 1 and len(tables.rows) + len(work.log) == 0
+    count, cells, swept = 0, _NEVER if len(work.log) else int(work.P[20]), False
     for goal in range(len(goals)):
-        pending[goal] = goal
-    count, cells = len(goals), 32
+        if single:
+            if _admit(tables, state, work, goal) >= 0:
+                continue
+            possible, swept = _one_move_can_do(tables, state, work, goal, swept), True
+            if not possible:
+                continue
+        pending[count] = goal
+        count += 1
     while count:
-        kept, tried, hopeless = 0, -1, False
+        kept, hopeless = 0, -1
         for k in range(count):
             goal = pending[k]
-            fresh, tried = goals[goal, 0] != tried, goals[goal, 0]
-            if hopeless and not fresh:
+            if goals[goal, 0] == hopeless:  # It shares the condition that failed.
                 continue
-            failing = _admit(tables, state, traversal, lp, decisions, goal, fresh)
-            hopeless = 0 <= failing < goals[goal, 1] - goals[goal, 0]
+            failing = _admit(tables, state, work, goal)
+            if 0 <= failing < goals[goal, 1] - goals[goal, 0]:
+                hopeless = goals[goal, 0]
             if failing < 0:
-                most = 2**62 if count == 1 else cells
-                result = _pursue(
-                    tables, state, traversal, lp, decisions, undecided, goal, most, effort, flag
-                )
+                most = _NEVER if kept == 0 and k == count - 1 else cells
+                result = _pursue(tables, state, work, undecided, goal, most)
                 if result == _LATER:
                     pending[kept] = goal
                     kept += 1
@@ -287,57 +490,78 @@ def _decide(
 
 
 @kernel(
-    f"int64({TABLES}, float64[:, ::1], float64[:, ::1], float64, float64, float64, int64, "
-    "uint8[::1], int64[:, ::1], float64[:, ::1])"
+    f"int64({TABLES}, float64[:, ::1], float64[:, ::1], float64, float64, float64, int64, int64, "
+    "uint8[::1], int64[:, ::1], float64[:, ::1], float64[:, ::1], float64[:, ::1], float64[::1])"
 )
 def search(
-    nodes: Integers,
-    splits: Floats,
-    values: Integers,
-    roots: Integers,
+    splits: Indices,
+    trees: Indices,
+    lists: Indices,
+    cuts: Floats,
+    values: Floats,
     rows: Floats,
     conditions: Integers,
+    needs: Floats,
     goals: Integers,
     traits: Integers,
     groups: Integers,
     domain: Floats,
     norm: int,
     depth: int,
+    outputs: int,
     centres: Floats,
     reach: Floats,
     radius: float,
     size: float,
     rounding: float,
     effort: int,
+    heaviest: int,
     flag: NDArray[np.uint8],
     outcomes: Integers,
+    points: Floats,
     undecided: Floats,
+    log: Floats,
+    P: Floats,
 ) -> int:
-    """Give each centre an outcome and a count of undecided cells. Tell how many were done.
+    """Give each centre an outcome, a count of undecided cells and any counterexample.
 
-    A centre gets `effort` steps, and the call ends after eight times that. `undecided` describes
-    the last centre, and its first row starts with the counterexample if one is found.
+    A centre gets `effort` steps, and the call ends after eight times that. It tells how many centres
+    were done. `undecided` describes the last one. If `log` has room, it gets the search's steps.
     """
+    if len(trees) and len(rows):
+        rows = rows.copy()  # Each node writes what the trees add into a row's constant.
     tables = Tables(
-        nodes, splits, values, roots, rows, conditions, goals, traits, groups, domain, norm, depth
-    )
+        splits, trees, lists, cuts, values, rows, conditions, needs, goals, traits, groups, domain,
+        norm, depth, outputs,
+    )  # fmt: skip
     n, width = centres.shape[1], (undecided.shape[1] - 4 * centres.shape[1]) // 2
-    state, traversal = new_state(reach), new_traversal(n, len(roots), depth)
-    lp = new_program(n, width, MAX_COLUMNS if len(rows) else 1)
-    decisions, pending = np.empty((MAX_DECISIONS, 6)), np.empty(len(goals), np.int64)
-    state.numbers[RADIUS], state.numbers[SIZE], state.numbers[ROUNDING] = radius, size, rounding
-    state.numbers[UNIT] = (n + width + depth + 32) * 2.0**-50
-    spent = 0
+    state, pending = new_state(reach, flag), np.empty(len(goals), np.int64)
+    work = Work(
+        new_program(n, width, MAX_COLUMNS if len(rows) else 1),
+        new_forests(tables),
+        new_choices(tables, width),
+        new_duals(tables, width),
+        np.empty((MAX_DECISIONS, 6)),
+        np.empty(MAX_DECISIONS + 1, np.int64),
+        log,
+        P,
+    )
+    numbers, counts, spent = state.numbers, state.counts, 0
+    numbers[RADIUS], numbers[SIZE], numbers[ROUNDING] = radius, size, rounding
+    numbers[UNIT], counts[ALLOWED], work.sources[0] = (n + width + depth + 32) * 2.0**-50, effort, 0
     for index in range(len(centres)):
         for i in range(n):
-            state.centre[i] = centres[index, i]
-        state.counts[EFFORT] = state.counts[UNDECIDED] = state.counts[INCOMPLETE] = 0
-        outcome = _decide(tables, state, traversal, lp, decisions, undecided, pending, effort, flag)
-        outcomes[index, 0], outcomes[index, 1] = outcome, state.counts[UNDECIDED]
-        if outcome == FOUND:
+            state.missing[i] = int(math.isnan(centres[index, i]))
+            state.centre[i] = 0.0 if state.missing[i] else centres[index, i]
+        counts[EFFORT] = counts[UNDECIDED] = counts[INCOMPLETE] = 0
+        numbers[CLEARANCE], numbers[DEMAND], counts[PATIENCE] = -1.0, 0.0, _NEVER
+        outcome = _decide(tables, state, work, undecided, pending, heaviest)
+        if numbers[CLEARANCE] >= 0 and outcome != BUSY:
+            outcome = FOUND
             for i in range(n):
-                undecided[0, i] = state.point[i]
-        spent += state.counts[EFFORT] + n
+                points[index, i] = math.nan if state.missing[i] else state.incumbent[i]
+        outcomes[index, 0], outcomes[index, 1] = outcome, counts[UNDECIDED]
+        spent += counts[EFFORT] + n
         if spent // 8 > effort:
             return index + 1
     return len(centres)

@@ -3,12 +3,13 @@
 import math
 from fractions import Fraction
 from functools import cached_property
+from operator import ne
 
 import numpy as np
 
 from qcformal.core.numbers import Number, sqrt_bounds, to_float
 from qcformal.core.sums import exact_sum, watched
-from qcformal.engine.ensembles.layout import DOWN, L0, L1, L2, LINF, UP
+from qcformal.engine.ensembles.layout import DOWN, L0, L1, L2, LINF, OUTER, UP
 from qcformal.geometry import balls, boxes
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models.imported.building import last_float
@@ -50,17 +51,26 @@ class Shape:
         return [(math.inf, math.inf) if self.norm == L0 else (self.radius, self.radius)] * self._n
 
     def in_floats(self, closed: bool) -> tuple[Floats, float, float]:
-        """The reaches and the radius to within rounding, and a size that is not too large.
+        """The reaches rounded down and then up, about the radius, and a size that is not too large.
 
-        A box has its reaches rounded down in place of such a size.
+        A box has no such size, and gives infinity.
         """
-        radius = to_float(self.radius)
+        radius, reach = to_float(self.radius), np.empty((4, self._n))
         if self._box is None:
-            reach = np.empty((2, self._n))
-            reach.fill(radius)
+            reach[:OUTER] = last_float(self.radius, False)
+            reach[OUTER:] = -last_float(-self.radius, False)
             return reach, radius, last_float(self.size, not closed)
-        reach = self._box._float_reaches
-        return reach if closed else np.nextafter(reach, 0), radius, math.inf
+        if (known := self._box._cache.get("outer")) is None or known[0] != self.size:
+            inner, sides = self._box._float_reaches, zip(*self.reaches, strict=True)
+            short = np.array(
+                [list(map(ne, *pair)) for pair in zip(sides, inner.tolist(), strict=True)]
+            )
+            outer = np.where(short, np.nextafter(inner, math.inf), inner)
+            known = self._box._cache["outer"] = self.size, np.vstack([inner, outer])
+        reach[:] = known[1]
+        if not closed:
+            reach[:OUTER] = np.nextafter(reach[:OUTER], 0)
+        return reach, radius, math.inf
 
     def size_of(self, move: list[Number]) -> Number:
         """The least size at which the set holds a move. There must be one."""

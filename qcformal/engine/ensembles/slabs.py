@@ -15,9 +15,11 @@ from qcformal.core.numbers import Number
 from qcformal.core.sums import watched
 from qcformal.engine.ensembles.boxes import combination, value_of
 from qcformal.engine.ensembles.goals import Condition, Goals
+from qcformal.engine.ensembles.packing import OutOfRange
+from qcformal.engine.ensembles.pairs import Pair
 from qcformal.engine.ensembles.runner import FEW_UNDECIDED, Runner
 from qcformal.engine.ensembles.search import EMPTY
-from qcformal.engine.ensembles.tables import OutOfRange, Plan
+from qcformal.engine.ensembles.tables import Plan
 from qcformal.engine.problem import Problem
 from qcformal.models.imported import LinearClassifier
 from qcformal.points import Vector
@@ -49,8 +51,9 @@ class ThinSlab(NamedTuple):
 
 def slab_of(problem: Problem, plan: Plan, goal: int) -> ThinSlab | None:
     """The goal as a thin slab, if it is one. Both models must be linear, and no feature whole."""
-    start, stop, last = plan.goals.goals[goal]
-    if len(plan.tables.roots) or plan.whole or last < 0 or start == stop:
+    start, stop, last, end = plan.goals.goals[goal]
+    linear = len(plan.pair.linear) == len(plan.goals.conditions) and not len(plan.tables.trees)
+    if not linear or plan.whole or end != last + 1 or start == stop:
         return None
     rows = plan.tables.rows[[last, *range(start, stop)], :-1]
     rows /= np.abs(rows).max(axis=1, keepdims=True) + 1e-300
@@ -79,4 +82,6 @@ def _runner(problem: Problem, atoms: list[Atom]) -> Runner:
     weights = [[row.get(index, 0) for index in range(problem.n)] for row in terms]
     model = LinearClassifier(weights, [*(atom.bias for atom in atoms), 0], range(m + 1))
     conditions = [Condition(model, k, m, 0, atom.strict) for k, atom in enumerate(atoms)]
-    return Runner(Plan(problem, Goals(model, model, conditions, [(0, m, -1)])), problem.ball)
+    return Runner(
+        Plan(problem, Pair(Goals(model, model, conditions, [(0, m, 0, 0)]))), problem.ball
+    )

@@ -16,15 +16,12 @@ import numpy as np
 from qcformal.engine.ensembles.branching import LEFT, ON, close_groups, decide
 from qcformal.engine.ensembles.convex import best_support, generate_columns
 from qcformal.engine.ensembles.layout import (
-    ABOVE,
     ACTIVE,
-    BELOW,
     BUDGET,
     DOWN,
     EFFORT,
     FROZEN,
     INCOMPLETE,
-    KEY,
     LEAST,
     MOST,
     RADIUS,
@@ -35,7 +32,6 @@ from qcformal.engine.ensembles.layout import (
     LinearProgram,
     State,
     Tables,
-    narrow,
 )
 from qcformal.points import Floats
 from qcformal.runtime.jit import bare_helper
@@ -57,7 +53,7 @@ def start_sparse(tables: Tables, state: State) -> bool:
         if not abs(x[i]) < _range(tables, i):
             return False
         for row in range(4):
-            root[row, i] = tables.domain[row, i]
+            root[row, i] = 0.0 if state.missing[i] else tables.domain[row, i]
         # A centre that was rounded may have left the bounds, and staying there must cost nothing.
         root[LEAST, i], root[MOST, i] = min(root[LEAST, i], x[i]), max(root[MOST, i], x[i])
     state.numbers[BUDGET] = state.numbers[RADIUS]
@@ -73,24 +69,24 @@ def _keep(state: State, feature: int) -> None:
 
 
 @bare_helper
-def enter_sparse(tables: Tables, state: State, decisions: Floats, depth: int) -> float:
-    """Build the cell and propose its nearest point. Gives the number of paid features, or −1."""
-    x, cell, spent = state.centre, state.cell, 0.0
-    for i in range(len(x)):
-        for row in range(4):
-            cell[row, i] = state.root[row, i]
+def enter_support(tables: Tables, state: State, decisions: Floats, depth: int) -> None:
+    """Mark the features that stay, and those that are paid for, after the first decisions."""
+    for i in range(len(state.centre)):
         state.gap[i], state.limit[DOWN, i], state.limit[UP, i] = 0.0, math.inf, math.inf
-        if tables.traits[i, FROZEN]:
+        if tables.traits[i, FROZEN] or state.missing[i]:
             _keep(state, i)
     for k in range(depth):
-        made = decisions[k]
-        if made[ON] >= 0:
-            narrow(cell, int(made[ON]), made[LEFT] > 0, made[KEY], made[BELOW], made[ABOVE])
-        elif made[LEFT]:
-            _keep(state, -1 - int(made[ON]))
-        else:
-            state.gap[-1 - int(made[ON])] = 1.0
-    state.counts[EFFORT] += len(x) + depth + 16
+        feature = -1 - int(decisions[k, ON])
+        if feature >= 0 and decisions[k, LEFT]:
+            _keep(state, feature)
+        elif feature >= 0:
+            state.gap[feature] = 1.0
+
+
+@bare_helper
+def approach_sparse(tables: Tables, state: State) -> float:
+    """Propose the cell's nearest point. Gives the number of paid features, or −1 if too many."""
+    x, cell, spent = state.centre, state.cell, 0.0
     state.counts[TIED] = 0
     if not close_groups(tables.groups, cell):
         return -1.0

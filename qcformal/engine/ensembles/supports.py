@@ -25,6 +25,9 @@ class ExactSupports(ExactCells):
         reaches = (0 if status < 0 else math.inf for status in keys[-n:])
         return [self._side(i, keys[i], keys[n + i], r, r) for i, r in watched(enumerate(reaches))]
 
+    def _inner(self, sides: list[Side]) -> list[Number]:
+        return [0 if side.holds(0) else side.inner for side in sides]
+
     def _settle(self, record: Floats, deadline: Deadline) -> Vector | None:
         proposal = self._proposal(record)
         if found := self.valid_form(proposal):
@@ -36,23 +39,23 @@ class ExactSupports(ExactCells):
         left = int(self._shape.size) - len(paid)
         if left < 0 or any(side.empty for side in sides):
             return None
-        inner = [0 if side.holds(0) else side.inner for side in sides]
+        inner = self._inner(sides)
         if (failing := self._failing(record, inner)) is None:
             return None
         moves = [inner]
-        for atom in failing + self._combined(record):
+        for atom in failing + self._combined(record, inner):
             deadline.check()
             if not (furthest := self._furthest(sides, inner, paid, left, atom)):
                 return None
             moves += furthest
-        atoms = self._atoms(record)
+        atoms = self._atoms(record, inner)
         used = {i for atom in atoms for i, _ in atom.terms if sides[i].low < sides[i].high}
         lines = list(self._along_axes(sides, inner, used if left else used & paid, atoms))
         if not lines and len(used & paid) + min(left, len(used - paid)) == 1:
             return None
         near = [z - x for z, x in zip(proposal, self._x, strict=True)]
         lines += self._along_axes(sides, near, used & paid, atoms)
-        points = (self.valid_form(self._moved(move).exact) for move in watched(moves + lines))
+        points = (self.valid_form(self._shifted(move)) for move in watched(moves + lines))
         rational = None
         for point in filter(None, points):
             if point.is_float or not self._centre.is_float:
@@ -93,7 +96,7 @@ class ExactSupports(ExactCells):
         self, sides: list[Side], start: list[Number], features: Iterable[int], atoms: list[Atom]
     ) -> Iterator[list[Number]]:
         """For each feature, a move that meets all atoms and is `start` elsewhere, if one exists."""
-        point = self._moved(start).exact
+        point = self._shifted(start)
         rows = [(dict(atom.terms), value_of(atom, point), atom.strict) for atom in atoms]
         for i in watched(sorted(features)):
             side = sides[i]

@@ -2,30 +2,33 @@
 
 import math
 
-from qcformal.engine.ensembles.convex import row_holds
 from qcformal.engine.ensembles.layout import (
     ACTIVE,
+    BAND,
+    FLOOR,
     FROZEN,
     L0,
     L1,
     L2,
     LEAST,
     LINF,
+    MASS,
     MOST,
     RADIUS,
     ROUNDING,
+    ROW,
     SIZE,
-    START,
-    STOP,
+    SLOPE,
+    SURE,
     UNIT,
+    VOTES,
     WHOLE,
+    Integers,
     LinearProgram,
     State,
     Tables,
-    condition_of,
-    length_of,
+    sum_and_error,
 )
-from qcformal.engine.ensembles.votes import vote_holds
 from qcformal.points import Floats
 from qcformal.runtime.jit import bare_helper
 
@@ -82,14 +85,16 @@ def is_allowed(tables: Tables, state: State, z: Floats) -> bool:
     """Whether z is sure to lie in the ball and the bounds, with frozen features unmoved."""
     x, unit, total, exact = state.centre, state.numbers[UNIT], 0.0, True
     for i in range(len(x)):
-        if not tables.domain[LEAST, i] <= z[i] <= tables.domain[MOST, i]:
+        if not (tables.domain[LEAST, i] <= z[i] <= tables.domain[MOST, i] or state.missing[i]):
             return False
         if z[i] != x[i]:
-            if tables.traits[i, FROZEN]:
+            if tables.traits[i, FROZEN] or state.missing[i]:
                 return False
             gap = abs(z[i] - x[i])
             if tables.norm == LINF:
-                if not tables.traits[i, WHOLE]:
+                move, error = sum_and_error(z[i], -x[i])
+                short = error > 0 if move > 0 else error < 0
+                if not tables.traits[i, WHOLE] and (short or state.numbers[ROUNDING] != 0):
                     gap = gap * (1 + unit) + state.numbers[ROUNDING] * abs(x[i])
                 if gap > state.reach[int(z[i] > x[i]), i]:
                     return False
@@ -103,13 +108,36 @@ def is_allowed(tables: Tables, state: State, z: Floats) -> bool:
 
 
 @bare_helper
-def failing_position(tables: Tables, goal: int, start: int, z: Floats, unit: float) -> int:
-    """The first of the goal's conditions, from `start` on, that is not sure at z, or −1."""
-    for position in range(start, length_of(tables.goals, goal)):
-        condition = condition_of(tables.goals, goal, position)
-        if tables.conditions[condition, STOP] < 0:
-            if not row_holds(tables.rows, tables.conditions[condition, START], z, unit):
-                return position
-        elif not vote_holds(tables, condition, z):
-            return position
-    return -1
+def total_of(conditions: Integers, condition: int, sums: Floats, side: int) -> float:
+    """A bound on a condition's sum over the trees, from bounds on each output."""
+    ours = sums[conditions[condition, 0], side] + sums[conditions[condition, 1], side]
+    theirs = sums[conditions[condition, 2], 1 - side] + sums[conditions[condition, 3], 1 - side]
+    return float(ours - theirs)
+
+
+@bare_helper
+def clearance(tables: Tables, state: State, sums: Floats, start: int, stop: int) -> float:
+    """How many BANDs these conditions have to spare at the proposal, up to 1. Negative if unsure.
+
+    `sums` bounds the outputs there.
+    """
+    z, least = state.point, 1.0
+    for condition in range(start, stop):
+        spare = total_of(tables.conditions, condition, sums, FLOOR) - tables.needs[condition, SURE]
+        row = tables.conditions[condition, ROW]
+        if row >= 0:
+            value, slope = tables.rows[row, len(z)], tables.needs[condition, SLOPE]
+            size = abs(value)
+            if tables.conditions[condition, VOTES]:
+                value, size = spare / slope, tables.needs[condition, MASS] / slope
+            for i in range(len(z)):
+                term = tables.rows[row, i] * z[i]
+                value += term
+                size += abs(term)
+            if not value > state.numbers[UNIT] * size + 1e-300:
+                return -1.0
+        elif spare < 0:
+            return -1.0
+        elif spare < least * tables.needs[condition, BAND]:
+            least = spare / tables.needs[condition, BAND]
+    return least

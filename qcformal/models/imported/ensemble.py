@@ -169,6 +169,10 @@ class Ensemble(Imported):
                 base[k], row[index] = base[k] + row[index] * (value or 0), 0
         return self.replace(trees=self.nodes.given(fixed), base=base, linear=linear)
 
+    @cached_property
+    def _linear(self) -> bool:
+        return self.linear is None or is_linear(*map(self.region, self.labels))
+
     @property
     def _batches_differ(self) -> bool:  # type: ignore[override]
         return self.linear is not None
