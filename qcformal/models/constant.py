@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qcformal.core.documents import fields
 from qcformal.models.base import Model, dimension
@@ -12,6 +13,7 @@ from qcformal.models.boolean import Conjunction
 from qcformal.models.imported import Forest
 from qcformal.models.labels import Label, plain_label, saved_labels
 from qcformal.models.linear import Halfspace
+from qcformal.points import Floats
 from qcformal.terms.formula import Formula, as_formula
 
 
@@ -54,6 +56,10 @@ class Constant(Model):
 
     def region(self, label: Label) -> Formula:
         return as_formula(bool(label == self.label))
+
+    def label_floats(self, rows: Floats) -> NDArray[np.intp]:
+        """The position of the label, for each row of a matrix."""
+        return np.full(len(rows), self.labels.index(self.label), dtype=np.intp)
 
     def like(self, model: Model) -> Model:
         """The constant as a kind that has a fast procedure against `model`, if there is one."""

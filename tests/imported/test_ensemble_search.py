@@ -1,15 +1,12 @@
 """The search on ensembles, against trying a point of every cell and against SMT."""
 
-import itertools
 import math
 import random
 from fractions import Fraction
 
-import numpy as np
 import pytest
 
 import qcformal as qc
-from qcformal.engine.ensembles.search import search
 from tests.imported.random_ensembles import random_ensemble
 
 RADII = [0, Fraction(1, 3), 0.5, 1, 1.5, 2, 3]

@@ -18,6 +18,7 @@ from qcformal.engine.ensembles.exact import ExactCells, Unsettled
 from qcformal.engine.ensembles.goals import is_linear
 from qcformal.engine.ensembles.packing import OutOfRange
 from qcformal.engine.ensembles.pairs import pair_for
+from qcformal.engine.ensembles.recording import cases_of
 from qcformal.engine.ensembles.runner import ANY_EFFORT, FEW_UNDECIDED, MOST_UNDECIDED, Runner
 from qcformal.engine.ensembles.search import EMPTY, FOUND, FULL
 from qcformal.engine.ensembles.shapes import Shape
@@ -96,8 +97,7 @@ class Cells(Procedure):
         try:
             if not isinstance(centre, int):
                 return self._find(centre, deadline)
-            floats = bit_array(centre, self.problem.n).astype(np.float64)
-            point = self._find(Vector(floats), deadline)
+            point = self._find(self._vector(centre), deadline)
             return None if point is None else pack(point.floats != 0)
         except Unsettled:
             with deadline.watching():
@@ -181,6 +181,19 @@ class Cells(Procedure):
         return found, words_of(points[places] != 0) if isinstance(rows, CubeRows) else points[
             places
         ]
+
+    def record(self, centre: Point, deadline: Deadline) -> list[tuple[Any, Any, list[Any]]] | None:
+        if not self._is_ready(deadline):
+            return None
+        rules = [model.rule for model in self._plan.goals[:2]]
+        if any(rule.cap is not None or (rule.tolerance and not self._loose) for rule in rules):
+            return None
+        return cases_of(self.problem, self._plan, self._runner.log(self._vector(centre), deadline))
+
+    def _vector(self, centre: Point) -> Vector:
+        if isinstance(centre, Vector):
+            return centre
+        return Vector(bit_array(centre, self.problem.n).astype(np.float64))
 
     def least_size(self, centre: Vector, known: Vector | None, deadline: Deadline) -> Number | None:
         if not self._is_ready(deadline):

@@ -81,6 +81,8 @@ class Goals(NamedTuple):
     conditions: list[Condition]
     goals: list[tuple[int, int, int, int]]
     loose: bool = False
+    swapped: bool = False
+    """Whether the anchor is the hypothesis."""
 
     def of(self, goal: int) -> list[Condition]:
         """The conditions of one goal."""
@@ -120,10 +122,10 @@ def goals_of(problem: Problem, loosely: bool = False) -> Goals:
     """The goals of a problem between linear models, trees and ensembles."""
     anchor, other = as_scores(problem.target), as_scores(problem.hypothesis)
     margin = problem.margin
-    if not margin and _difficulty(other) < _difficulty(anchor):
+    if swapped := not margin and _difficulty(other) < _difficulty(anchor):
         anchor, other = other, anchor
     loosely = loosely and any(model.rule.tolerance for model in (anchor, other))
-    found = Goals(anchor, other, [], [], loosely)
+    found = Goals(anchor, other, [], [], loosely, swapped)
     if anchor == other:
         return found
 

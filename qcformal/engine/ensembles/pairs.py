@@ -34,10 +34,10 @@ class Pair:
     """
 
     def __init__(self, goals: Goals) -> None:
-        self._voters = [model for model in goals[:2] if has_votes(model) and goals.goals]
+        self.voters = [model for model in goals[:2] if has_votes(model) and goals.goals]
         self._margin = next((c.margin for c in goals.conditions if c.model is goals.anchor), 0)
-        margins = [self._margin if model is goals.anchor else 0 for model in self._voters]
-        self.packing = packing_for(self._voters, margins, goals.anchor.n)
+        margins = [self._margin if model is goals.anchor else 0 for model in self.voters]
+        self.packing = packing_for(self.voters, margins, goals.anchor.n)
         self.goals, self.linear = goals, [c for c in goals.conditions if c.is_linear]
         self.rows = self._rows()
         self.latest: Any = None
@@ -77,7 +77,7 @@ class Pair:
 
     def _add(self, condition: Condition, row: int) -> None:
         model, first, second, bound, strict = condition
-        voter = next((m for m, other in enumerate(self._voters) if other is model), None)
+        voter = next((m for m, other in enumerate(self.voters) if other is model), None)
         if voter is None and row >= 0:
             self._append([0, 0, 0, 0, row, 0], 0, strict, 1)
             return
@@ -164,7 +164,7 @@ class Pair:
         """Whether both models have the same boundary here, which floats could never prove."""
         start, stop, last, end = goal
         conditions = self.goals.conditions
-        if self._voters or len(self.linear) < len(conditions) or last == end or start == stop:
+        if self.voters or len(self.linear) < len(conditions) or last == end or start == stop:
             return False
         pairs = self.rows[[last, *range(start, stop)], :-1]
         pairs /= np.abs(pairs).max(axis=1, keepdims=True) + 1e-300

@@ -26,9 +26,10 @@ _INTERPRETED_EFFORT = 5_000
 _INTERPRETED_SECONDS = 1e-3
 _INTERPRETED_SPLITS = 5_000  # One interpreted pass over more would not see a time limit.
 _RUNNING = np.zeros(1, dtype=np.uint8)
+_LOGGED = 2**19
 _NO_LOG = np.zeros((0, 4))
 P = np.zeros(32)
-P[:21] = [0.02, 8, 0.5, 1, 0.1, 1.2, 0.85, 6, 4, 0.1, 0.1, 0.001, 10, 0.01, 1, 0, 30, 60, 24, 12, 8]
+P[:21] = [0.02, 8, 0.5, 1, 0.1, 1.8, 0.85, 6, 4, 0.1, 0.1, 0.001, 10, 0.01, 1, 0, 6, 60, 24, 12, 8]
 
 
 class Result(NamedTuple):
@@ -73,7 +74,9 @@ class Runner:
             return self._search(tables, centre, room, deadline)
         return result
 
-    def _search(self, tables: Tables, centre: Vector, room: int, deadline: Deadline) -> Result:
+    def _search(
+        self, tables: Tables, centre: Vector, room: int, deadline: Deadline, log: Floats = _NO_LOG
+    ) -> Result:
         outcomes, undecided = np.empty((1, 2), np.int64), np.empty((room, self._record_length))
         floats, numbers = centre.floats, self._set
         if not centre.is_float:
@@ -86,7 +89,7 @@ class Runner:
         centres = floats.reshape(1, -1)
         given = (*tables, centres if centres.flags.carray else centres.copy(), *numbers)
         points = np.empty_like(centres)
-        results = outcomes, points, undecided, _NO_LOG, P
+        results = outcomes, points, undecided, log, P
         _call_briefly(search.native or search.pick(_INTERPRETED_SECONDS, deadline), given, results)
         outcome, remaining = outcomes.tolist()[0]
         if outcome in (BUSY, HEAVY):
@@ -99,6 +102,12 @@ class Runner:
         z = points[0]
         point = Vector(z) if floats is centre.floats else Vector.of(restored(z, floats, centre))
         return Result(FOUND, remaining, undecided, point)
+
+    def log(self, centre: Vector, deadline: Deadline) -> Floats:
+        """Search again, and give the steps, or as many of them as there is room for."""
+        log = np.full((_LOGGED, 4), -1.0)
+        self._search(self._plan.tables, centre, FEW_UNDECIDED, deadline, log)
+        return log[log[:, 0] >= 0]
 
     def _run(self, given: tuple[object, ...], results: tuple[Any, ...], deadline: Deadline) -> None:
         """Search one centre in a thread. A large forest waits for the compiled form."""

@@ -133,6 +133,13 @@ class Imported(Model):
             allowed = self.rule.allowed(scores, errors * error)
         return allowed.argmax(axis=1), np.flatnonzero(allowed.sum(axis=1) != 1)
 
+    def decisive_rows(self, rows: Floats, margin: Number) -> NDArray[np.bool_]:
+        """The rows of a matrix at which floats suffice to show `decisive_at`."""
+        with np.errstate(all="ignore"):
+            scores, error = self.row_estimates(rows)
+            allowed = self.rule.allowed(scores, 2 * error + to_float(margin) * 1.001)
+        return np.asarray(allowed.sum(axis=1) == 1)
+
     def decisive_at(self, point: Point, margin: Number) -> bool:
         vector = self._vector(point)
         estimates, error = self._estimates(vector)
