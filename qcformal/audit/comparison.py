@@ -10,6 +10,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from qcformal.audit.inputs import Inputs
 from qcformal.audit.row import RowResult, extras_for
 from qcformal.audit.rules import Rule
@@ -38,6 +40,8 @@ from qcformal.geometry.perturbations import Perturbation
 from qcformal.measures.risks import RiskCurve
 from qcformal.models import Label
 from qcformal.oracles.answers import Answer, answer_to
+from qcformal.points.frames import RawTable, Style
+from qcformal.points.names import named_table
 from qcformal.points.single import check_length
 from qcformal.runtime.deadline import Deadline
 
@@ -269,6 +273,23 @@ class Comparison:
         if path is not None:
             write_text(path, text)
         return text
+
+    def counterexamples(self) -> Any:
+        """The rows that disagree, each moved to its counterexample, as a data frame.
+
+        For a frame it has the library, the columns, the types and the index of that frame.
+        """
+        inputs = self._asked
+        rows = [row for row in self.rows if row.verdict is Verdict.DISAGREE]
+        points = np.array([inputs.floats_of(inputs.counterexample(row)) for row in rows])
+        points, places = points.reshape(-1, len(inputs.names)), [row.row for row in rows]
+        if inputs.aligned is not None:
+            return inputs.aligned.frame(points, places)
+        moved = dict(zip(inputs.names, points.T, strict=True))
+        table = named_table(inputs.data, "points")
+        if table is None or not moved.keys() <= set(table.labels):
+            return Style().frame(moved)
+        return RawTable(inputs.data).rows(places, moved)
 
     def answer(self, row: int) -> Answer:
         """The row at this position as an answer of the oracle."""

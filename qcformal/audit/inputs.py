@@ -128,7 +128,8 @@ class Inputs:
     def column(self, column: Any, name: str) -> list[Any]:
         """One value for each row: those that are given, or those of the data's column so named."""
         if isinstance(column, str):
-            if (table := named_table(self.data, "points")) is None or column not in table.labels:
+            table = self.aligned.table.table if self.aligned else named_table(self.data, "points")
+            if table is None or column not in table.labels:
                 raise InvalidValue(f"{name} is {column!r}, but the data has no such column")
             column = table.values[table.labels.index(column)]
         elif (

@@ -74,7 +74,7 @@ def page(found: Comparison, fail_above: Any, slices: Any, sources: Sequence[str]
         confirmed=sum(replays),
         replayed=len(replays),
         reaches=_reaches(found),
-        domain=_domain(found),
+        domain=described_domain(found),
         sources=_sources(found, sources),
         version=__version__,
     )
@@ -154,15 +154,15 @@ def _reaches(found: Comparison) -> list[str]:
     ]
 
 
-def _domain(found: Comparison) -> list[tuple[str, str]]:
+def described_domain(found: Comparison) -> list[tuple[str, str]]:
     """What the domain says of each feature that it limits."""
     if found.domain is None:
         return []
     inputs, names = found._inputs, found.feature_names
-    limits = inputs.problem.limits if inputs else found.domain.bind(len(names), names)
+    bound = inputs.problem.limits if inputs and inputs.aligned is None else None
+    limits, listed = (bound, {}) if bound else found.domain.on_columns(names, ())
     described = []
-    for j, name in enumerate(names if limits else ()):
-        assert limits is not None
+    for j, name in enumerate(names):
         low, high = limits.lower[j], limits.upper[j]
         parts = [
             f"{word} {to_float(end):.15g}"
@@ -170,7 +170,7 @@ def _domain(found: Comparison) -> list[tuple[str, str]]:
             if end is not None
         ]
         parts += ["whole"] * (j in limits.integer)
-        if inputs and (categories := inputs.categories(j)) is not None:
+        if (categories := listed.get(j)) is not None:
             parts = ["one of " + ", ".join("missing" if c is None else str(c) for c in categories)]
         parts += [
             f"one-hot with {names[g[g[0] == j and len(g) > 1]]}" for g in limits.one_hot if j in g

@@ -28,7 +28,7 @@ from qcformal.core.results import Bounds, Verdict
 from qcformal.geometry.documents import ball_from_dict, described
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Label
-from qcformal.points.columns import changes_text, loaded_cell
+from qcformal.points.columns import changes_text, loaded_cell, written_cell
 
 _PLAIN_FIELDS = ("row", "id", "verdict", "hypothesis_label", "target_label", "replays")
 _FLAGS = ("replays", "predict_differs", "differs_at_row")
@@ -189,13 +189,6 @@ def extras_for(choose: str, *, exact_radius: bool, labels: bool, raw: bool) -> t
     """Those of `EXTRAS` that these options fill."""
     asked = exact_radius or choose == "nearest", choose != "any", labels, raw, raw, raw
     return tuple(compress(EXTRAS, asked))
-
-
-def written_cell(value: Any) -> Any:
-    """A raw value in JSON, where null is the usual missing value, NaN."""
-    if value is None or isinstance(value, Fraction):
-        return {"exact": value and to_json(value)}
-    return None if value != value else value
 
 
 def _cells(values: object, name: str) -> tuple[Any, ...]:

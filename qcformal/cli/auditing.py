@@ -58,6 +58,7 @@ class Options:
     worst: int
     fail_above: str | None
     json: bool
+    from_data: bool
 
 
 @takes(reader=shared.ModelReader, layout=tabular.read_layout, domain=tabular.read_domain)
@@ -98,6 +99,7 @@ def read_options(
     reader: shared.ModelReader,
     json: JsonOption = False,
     id_column: tabular.IdColumn = None,
+    from_data: tabular.FromData = False,
     layout: dict[str, Any],
     domain: Domain | None,
 ) -> Options:
@@ -117,7 +119,7 @@ def read_options(
     query["radii"] = None if radii is None else tabular.split(radii)
     reading = layout | {"id_column": id_column}, n, reader
     writing = output or [], slice_by, folder, plot, worst, fail_above, json
-    return Options(query, *reading, scheduler, *writing)
+    return Options(query, *reading, scheduler, *writing, from_data)
 
 
 def run(
@@ -136,6 +138,13 @@ def run(
     models, query = [model for _, model in named], options.query
     h, c, ball = models[0], models[-1], query["ball"]
     names = c.feature_names or h.feature_names or table.names or [f"x{i}" for i in range(c.n)]
+    if (raw := table.raw) is not None:
+        names = table.names or names
+        raw.limits = raw.limits if context.params["integer"] is None else {}
+    points, domain = raw or table.points, query["domain"]
+    if options.from_data:
+        merged = domain and Domain.from_dict(Domain.from_data(points).to_dict() | domain.to_dict())
+        query = query | {"domain": merged or "data"}
     slices = options.slice_by and {
         name: table.column(name, typed=True) for name in options.slice_by
     }
@@ -143,9 +152,9 @@ def run(
         make_folder(options.certificates)
     journal, finished = None, []
     if growing := next((path for path in options.outputs if path.suffix.lower() == ".csv"), None):
-        digest = fingerprint(context.params | more, named, table, ball, query["domain"])
+        digest = fingerprint(context.params | more, named, table, ball, domain)
         labels = more.get("labels") is not None
-        asked = {"exact_radius": query["exact_radius"], "labels": labels, "raw": False}
+        asked = {"exact_radius": query["exact_radius"], "labels": labels, "raw": bool(raw)}
         extras = extras_for(query["choose"], **asked)
         journal = Journal(growing, names, ball, digest, extras)
         if finished := journal.resume():
@@ -155,7 +164,7 @@ def run(
         with table.locating(), _termination_as_interrupt(), executor_at(options.scheduler) as pool:
             found = audit(
                 *models,
-                table.points,
+                points,
                 **query,
                 **more,
                 ids=table.ids,
@@ -177,7 +186,7 @@ def run(
     if options.json:
         print_json({**found.to_dict(), "notes": table.notes})
     else:
-        show(found, table, options.worst, slices or {})
+        show(found, table, options.worst, slices or {}, from_data=options.from_data)
     if options.fail_above is None or status is not Exit.DONE:
         return status
     above = found.exceeds(options.fail_above)

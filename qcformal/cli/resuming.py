@@ -45,6 +45,8 @@ def fingerprint(
         yield ascii((table.names, table.ids, table.points.shape, table.points.dtype)).encode()
         exact = table.points.dtype.hasobject  # Its bytes would be addresses.
         yield ascii(table.points.tolist()).encode() if exact else table.points.tobytes()
+        if table.raw is not None:
+            yield ascii((table.raw.limits, [c.tolist() for c in table.raw.table.values])).encode()
         for argument, model in models:
             is_file = os.path.isfile(argument)
             yield read_bytes(argument) if is_file else b""

@@ -1,6 +1,7 @@
 """An audit's summary on a terminal."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from qcformal.cli import sets
@@ -14,7 +15,12 @@ if TYPE_CHECKING:
 
 
 def show(
-    found: "Comparison", table: "Table", worst: int, slices: Mapping[str, Sequence[Any]]
+    found: "Comparison",
+    table: "Table",
+    worst: int,
+    slices: Mapping[str, Sequence[Any]],
+    *,
+    from_data: bool,
 ) -> None:
     """The rates, the curve, the slices and the worst rows."""
     from qcformal.audit.comparison import percent
@@ -37,6 +43,15 @@ def show(
             "Rows at which predict differs from the exact model, which never count as agreeing: "
             f"{len(differing):,} (row {listed})"
         )
+    if invalid := list(found.invalid.items()):
+        say(f"Rows that cannot be used, which never count as agreeing: {len(invalid):,}")
+        for row, cause in invalid[:8]:
+            say(f"  {f'line {table.lines[row]}' if table.lines else f'row {row}'}: {cause}")
+    if found.domain is not None and (table.raw is not None or from_data):
+        from qcformal.audit.report import described_domain
+
+        say("", "Domain:")
+        say(*(f"  {name}: {shorten(text, 200)}" for name, text in described_domain(found)))
     size = [] if found.ball.metric == "custom" else [sets.size_name(found.ball)]
     if size:
         say("")
@@ -76,6 +91,8 @@ def _radius(ball: Any) -> str:
 
 def _moves(found: "Comparison", row: "RowResult", table: "Table") -> str:
     """The largest moves of a row's counterexample."""
+    if table.raw is not None:
+        return row.change or "none"
     point = map(to_float, row.counterexample or ())
     every = zip(found.feature_names, table.points[row.row].tolist(), point, strict=True)
     moves = sorted((m for m in every if m[0] in row.moved), key=lambda m: -abs(m[2] - m[1]))

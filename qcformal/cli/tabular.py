@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +14,8 @@ from qcformal.cli.output import warn
 from qcformal.core.documents import read_json
 from qcformal.core.errors import InvalidValue
 from qcformal.geometry.domain import Domain
+from qcformal.models import Model, Pipeline
+from qcformal.points.names import default_names, listing
 
 if TYPE_CHECKING:
     from qcformal.io.tables import Table
@@ -22,12 +25,15 @@ def _table(text: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Table")
 
 
-def _domain(text: str, metavar: str, *names: str) -> Any:
+def _domain(text: str, metavar: str | None, *names: str) -> Any:
     panel = "Domain (a feature is a name, or a position from 0)"
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
 
 
 IdColumn = Annotated[str | None, _table("The column that names the rows.", "A", "--id")]
+FromData = Annotated[
+    bool, _domain("Take bounds and whole numbers from the table.", None, "--domain-from-data")
+]
 Radii = Annotated[str | None, typer.Option(metavar="R,...", help="Further radii for the curve.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw as .png, .svg or .pdf.")]
 
@@ -83,14 +89,58 @@ def read_inputs(
     h, c = models[0], models[-1]
     if n is not None and n != c.n:
         raise InvalidValue(f"the target has n = {c.n}, but --n is {n}")
+    named = h.feature_names and c.feature_names and h.imported and c.imported
+    if Pipeline in map(type, models) or (named and {*h.feature_names} != {*c.feature_names}):
+        return _read_raw(models, data, layout)
     if h.n != c.n:
         raise InvalidValue(f"the hypothesis has n = {h.n}, but the target has n = {c.n}")
     fixed = n is not None or any(map(os.path.isfile, arguments))
     names = c.feature_names or h.feature_names
-    table = read_points(data, c.n if fixed else None, names, layout)
+    gaps = {"missing": h.takes_missing & c.takes_missing}
+    table = read_points(data, c.n if fixed else None, names, layout | gaps)
     if not fixed:
         models = reader.read(arguments, table.points.shape[1])
     return *models, table
+
+
+def _read_raw(given: Sequence[Model], data: Path, layout: dict[str, Any]) -> tuple[Any, ...]:
+    """`read_inputs` for pipelines. The file may lack a named column that no model reads."""
+    from qcformal.engine.alignment import as_pipeline, common_columns
+
+    models = list(map(as_pipeline, given))
+    names, _, taken = common_columns([models[0], models[-1]])
+    every = zip(names or default_names(len(taken)), taken, strict=True)
+    inputs = {name: [each._replace(name=name) for _, each in own] for name, own in every}
+    if names and layout["columns"] is None and layout["header"] is not False:
+        inputs = {name: own for name, own in inputs.items() if own}
+    options = layout | {"inputs": list(inputs.values())}
+    table = read_points(data, len(inputs), names and list(inputs), options)
+    assert table.raw is not None
+    labels = list(inputs) if names else table.names or list(inputs)
+    table.raw.rename(labels)
+    return *models, replace(table, names=names or tuple(labels))
+
+
+def read_raw_row(text: str, models: Sequence[Model]) -> Any:
+    """A row for pipelines: name=value pairs, or a value for each column in order."""
+    from qcformal.engine.alignment import as_pipeline, common_columns
+    from qcformal.io.tables_raw import holds_text, text_cells
+
+    given, _, taken = common_columns(list(map(as_pipeline, models)))
+    names, entries = given or default_names(len(taken)), split(text)
+    pairs = [entry.partition("=") for entry in entries]
+    if all(name.strip() in names for name, _, _ in pairs):
+        row = {name.strip(): value.strip() for name, _, value in pairs}
+    elif len(entries) == len(names):
+        row = dict(zip(names, entries, strict=True))
+    else:
+        raise InvalidValue(f"--at must give name=value, or a value, for each of {listing(names)}")
+
+    def cell(name: str) -> Any:
+        inputs = [each for _, each in taken[names.index(name)]]
+        return text_cells([row[name]], inputs, [])[0] if holds_text(inputs) else row[name] or None
+
+    return {name: cell(name) for name in row}
 
 
 def read_domain(

@@ -81,7 +81,7 @@ class Aligned:
             raise InvalidType(f'domain must be a qc.Domain, "data" or None, not {shown(domain)}')
         self.table = points if isinstance(points, RawTable) else RawTable(points, what)
         self.causes: dict[int, str] = {}
-        self._models = [_as_pipeline(m) for m in as_models(models[0], models[-1], raw=True)]
+        self._models = [as_pipeline(m) for m in as_models(models[0], models[-1], raw=True)]
         if models[0] is models[-1]:
             self._models[0] = self._models[1]
         self._match(names, what)
@@ -108,30 +108,9 @@ class Aligned:
 
     def _match(self, given: object, what: str) -> None:
         """The common columns, where each model's own are among them, and the table's too."""
-        models, table = self._models, self.table.table
-        own = united_names(models, table.labels)
-        known = tuple(dict.fromkeys(name for names in own[::-1] for name in names)) or None
-        n = len(known) if known else models[-1].n
-        for role, model in zip(("hypothesis", "target"), models, strict=True):
-            if not model.feature_names and model.n != n and type(model) is not Constant:
-                raise InvalidValue(
-                    f"the {role} has n = {model.n} and no feature names, but the other model has "
-                    f"{n} columns; fit both on data frames"
-                )
-        self._places = [list(map((known or ()).index, names)) or list(range(n)) for names in own]
-        self._inputs: list[list[tuple[str, Input]]] = [[] for _ in range(n)]
-        roles = ("hypothesis", "target") if models[0] is not models[1] else ("model",)
-        for role, model, places in zip(roles, models, self._places, strict=False):
-            if isinstance(model, Pipeline):
-                inputs = list(model.inputs)
-            else:
-                inputs = [
-                    Input("", also=(NAN,) * (j in model.takes_missing), unused=j not in used)
-                    for used in [set(model.support)]
-                    for j in range(len(places))
-                ]
-            for place, each in zip(places, inputs, strict=True):
-                self._inputs[place] += [] if each.unused else [(role, each)]
+        table = self.table.table
+        known, self._places, self._inputs = common_columns(self._models, table.labels)
+        n, named = len(self._inputs), known is not None
         absent = [name for j, name in enumerate(known or ()) if not self._inputs[j]]
         labels = table.labels
         if any(isinstance(label, str) for label in labels):  # It may lack what no model reads.
@@ -142,7 +121,7 @@ class Aligned:
                 raise InvalidValue(f"feature_names must be {n} distinct names, not {shown(known)}")
         by = (
             None
-            if given is not None and not any(own) and set(known or ()).isdisjoint(labels)
+            if given is not None and not named and set(known or ()).isdisjoint(labels)
             else known
         )
         order = positions(labels, n, by, what, ordered=table.ordered)
@@ -401,7 +380,38 @@ class Aligned:
         )
 
 
-def united_names(models: Sequence[Model], labels: Sequence[Hashable] = ()) -> list[list[str]]:
+def common_columns(
+    models: Sequence[Model], labels: Sequence[Hashable] = ()
+) -> tuple[tuple[str, ...] | None, list[list[int]], list[list[tuple[str, Input]]]]:
+    """The names of two models' columns, if any; where each model's own are among them; and for
+    each column what the models that read it take there, with their roles."""
+    own = _united_names(models, labels)
+    known = tuple(dict.fromkeys(name for names in own[::-1] for name in names)) or None
+    n = len(known) if known else models[-1].n
+    for role, model in zip(("hypothesis", "target"), models, strict=True):
+        if not model.feature_names and model.n != n and type(model) is not Constant:
+            raise InvalidValue(
+                f"the {role} has n = {model.n} and no feature names, but the other model has "
+                f"{n} columns; fit both on data frames"
+            )
+    where = [list(map((known or ()).index, names)) or list(range(n)) for names in own]
+    taken: list[list[tuple[str, Input]]] = [[] for _ in range(n)]
+    roles = ("hypothesis", "target") if models[0] is not models[1] else ("model",)
+    for role, model, places in zip(roles, models, where, strict=False):
+        if isinstance(model, Pipeline):
+            inputs = list(model.inputs)
+        else:
+            inputs = [
+                Input("", also=(NAN,) * (j in model.takes_missing), unused=j not in used)
+                for used in [set(model.support)]
+                for j in range(len(places))
+            ]
+        for place, each in zip(places, inputs, strict=True):
+            taken[place] += [] if each.unused else [(role, each)]
+    return known, where, taken
+
+
+def _united_names(models: Sequence[Model], labels: Sequence[Hashable] = ()) -> list[list[str]]:
     """Each model's names. Those that LightGBM has respelt get their usual spelling."""
     listed = [model.feature_names or () for model in models]
     every = [name for names in (*listed, labels) for name in names if isinstance(name, str)]
@@ -415,9 +425,9 @@ def united_names(models: Sequence[Model], labels: Sequence[Hashable] = ()) -> li
     ]
 
 
-def _as_pipeline(model: Model) -> Model:
+def as_pipeline(model: Model) -> Model:
     """An imported model as a pipeline, so that all of a query's thresholds are cut alike."""
-    if type(model) is Relabelled and isinstance(inner := _as_pipeline(model._members[0]), Pipeline):
+    if type(model) is Relabelled and isinstance(inner := as_pipeline(model._members[0]), Pipeline):
         return inner.relabel(dict(zip(model._members[0].labels, model.targets, strict=True)))
     return Pipeline.around(model) if isinstance(model, Imported) and not model._foreign else model
 

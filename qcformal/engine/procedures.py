@@ -24,6 +24,7 @@ from qcformal.models import (
     Parity,
     TruthTable,
 )
+from qcformal.models.pipelines.network import EncodedNetwork
 from qcformal.runtime.deadline import Deadline
 from qcformal.terms.formula import Atom, Vote, integer_form, nodes
 
@@ -91,6 +92,7 @@ LINEAR_ATOMS = Need(
 _HAMMING = Need(lambda p: type(p.ball) is Hamming, "it works on the cube alone, in a Hamming ball")
 _IN_SPACE = Need(lambda p: not p.ball.on_cube)
 _OPAQUE = Need(lambda p: not FORMULAS.holds(p))
+_ENCODED = Need(lambda p: EncodedNetwork in map(type, p[:2]) and not p.ball.on_cube)
 _BINARY = Need(_binary)
 _LISTS = Need(lambda p: p.ball._lists)
 _CONSTRAINS = Need(lambda p: p.ball._constrains, "the perturbation set states no constraint")
@@ -144,6 +146,7 @@ PROCEDURES = Registry(
         sets=(*_NORMS, Box, L0),
         needs=(_IN_SPACE, *_STEP_UNITS),
     ),
+    _entry("encoded_networks:EncodedNetworks", 5.5, sets=(*_NORMS, Box, L0), needs=(_ENCODED,)),
     _entry(_ENUMERATION, 6, models=_SCORED, sets=_CUBE, needs=(Need(_few_for_trees),)),
     _entry(_ENUMERATION, 6, sets=_CUBE, needs=(_OPAQUE,)),
     _entry("small_cube:SmallCube", 7, sets=_CUBE, needs=(NO_DOMAIN, _SMALL_CUBE)),

@@ -93,7 +93,7 @@ class Domain(Value):
     def from_data(cls, points: object) -> "Domain":
         """The bounds of each column of numbers in a table, and which of them are whole.
 
-        Missing cells, and columns with text, are passed over.
+        Columns of text are passed over, and so is a cell that is missing or no number.
 
         Parameters
         ----------
@@ -104,12 +104,12 @@ class Domain(Value):
         >>> Domain.from_data([[1, 0.5], [4, 2.0]]).to_dict()
         {'lower': [1, '1/2'], 'upper': [4, 2], 'integer': [0]}
         """
-        table = RawTable(points).table
+        table = (points if isinstance(points, RawTable) else RawTable(points)).table
         named = any(isinstance(label, str) for label in table.labels)
         lower, upper, integer = {}, {}, []
         for position, (label, cells) in enumerate(zip(table.labels, table.values, strict=True)):
             numbers, wrong = as_numbers(cells)
-            text = cells.dtype.kind not in "biuf" and wrong.any()
+            text = cells.dtype.kind not in "biuf" and 2 * wrong.sum() >= (~np.isnan(numbers)).sum()
             if len(numbers := numbers[~(wrong | np.isnan(numbers))]) and not text:
                 key: Any = label if named else position
                 lower[key], upper[key] = numbers.min(), numbers.max()

@@ -6,6 +6,7 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -29,13 +30,24 @@ _TRUSTED = {
     "scipy.sparse._csr.csr_array",
     "scipy.sparse._csr.csr_matrix",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.model_selection._split.KFold",
-    "sklearn.model_selection._split.StratifiedKFold",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
     "sklearn.utils.validation.check_array",
 }
+# What pipelines, searches and calibration keep: scores and splits for fitting, and calibrators.
+_TRUSTED_PARTS = re.compile(
+    r"""sklearn\.(
+        calibration\._(CalibratedClassifier|SigmoidCalibration|TemperatureScaling)
+        | compose\._column_transformer\.(make_column_selector|_RemainderColsList)
+        | feature_selection\.\w+\.(chi2|f_classif|mutual_info_classif)
+        | metrics\._(classification|ranking)\.[a-z0-9_]+_(score|loss|corrcoef)
+        | metrics\._scorer\._(Curve|Passthrough|)Scorer
+        | model_selection\._split\.[A-Za-z]*(KFold|Split)
+        | utils\._metadata_requests\.(Method)?MetadataRequest
+    )""",
+    re.VERBOSE,
+)
 _CHECK_ARRAY = "sklearn.utils.validation", "check_array"
 _SAVED_BY = re.compile(rb"_sklearn_version.{1,400}?(\d+\.\d+(?:\.\d+|\.dev\d+|rc\d+)*)", re.DOTALL)
 
@@ -63,7 +75,9 @@ def load_estimator(path: PathLike, *, trust_pickle: bool = False) -> Model:
         try:
             skops = suffix == ".skops"
             estimator = (
-                _from_skops(library, content) if skops else library.load(io.BytesIO(content))
+                _from_skops(library, content, trusted)
+                if skops
+                else library.load(io.BytesIO(content))
             )
             model = from_sklearn(estimator)
         except (InvalidValue, InvalidType) as error:
@@ -100,21 +114,23 @@ def _versions(content: bytes, caught: list[warnings.WarningMessage]) -> str:
     return ""
 
 
-def _from_skops(skops: Any, content: bytes) -> Any:
+def _from_skops(skops: Any, content: bytes, trusted: bool) -> Any:
     if not zipfile.is_zipfile(io.BytesIO(content)):
         raise InvalidValue("this is not a skops file; write one with skops.io.dump")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # skops lists deprecated estimators too.
         asked = skops.get_untrusted_types(data=content)
-        if unknown := sorted(set(asked) - _TRUSTED):
+        unknown = sorted(t for t in set(asked) - _TRUSTED if not _TRUSTED_PARTS.fullmatch(t))
+        if unknown and not trusted:
             raise InvalidValue(
                 f"the file holds types that are not trusted: {', '.join(unknown)}. If you trust "
-                "them, load it with skops.io.load, and use qc.from_sklearn and qc.save"
+                "them as you would a pickle, give --trust-pickle (trust_pickle=True in Python)"
             )
-        if "functools.partial" in asked:
+        if "functools.partial" in asked and not trusted:
             _check_partials(content)
         estimator = skops.loads(content, trusted=asked)
-    _check_parts(estimator, None)
+    for part in _parts(estimator):
+        _check_parts(part, None)
     return estimator
 
 
@@ -132,6 +148,20 @@ def _check_partials(content: bytes) -> None:
         json.loads(archive.read("schema.json"), object_hook=check)
 
 
+def _parts(estimator: Any) -> Iterator[Any]:
+    """Every object within an estimator, such as a step, or the classifier in a search."""
+    pending, seen = [estimator], set()
+    while pending:
+        if id(value := pending.pop()) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, dict | list | tuple):
+            pending += value.values() if isinstance(value, dict) else value
+        elif type(value).__module__.startswith("sklearn.") and hasattr(value, "__dict__"):
+            yield value
+            pending += vars(value).values()
+
+
 def _check_parts(estimator: Any, n: int | None) -> None:
     """Refuse an estimator whose `predict` could not be called safely."""
     state = getattr(estimator, "__dict__", {})
@@ -141,8 +171,6 @@ def _check_parts(estimator: Any, n: int | None) -> None:
     n = state.get("n_features_in_") if n is None else n
     if "tree_" in state:
         _check_tree(state["tree_"], n or 0)
-    for _, step in state.get("steps", ()):
-        _check_parts(step, None)
     for member in members_of(estimator) if state else ():
         _check_parts(member, n)
 

@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from qcformal.audit import Comparison, RowResult
-from qcformal.audit.row import EXTRAS, written_cell
+from qcformal.audit.row import EXTRAS
 from qcformal.core.documents import PathLike, as_path, kind_of, read_bytes, read_json, write_text
 from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.escape import spreadsheet, visible
@@ -25,6 +25,7 @@ from qcformal.core.version import FORMAT
 from qcformal.geometry.documents import BALLS, described
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Label
+from qcformal.points.columns import written_cell
 
 _COLUMNS = (
     "row",

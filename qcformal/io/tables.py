@@ -1,9 +1,10 @@
 """Tables of points as people save them. Cells are read as float64."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,12 @@ from qcformal.core.numbers import flag, integer, items, one_of
 from qcformal.io.tables_cells import Cells, Options, read_cells
 from qcformal.io.tables_columns import Column, Columns, loose
 from qcformal.io.tables_layout import Layout
-from qcformal.io.tables_numbers import fault, read_numbers
+from qcformal.io.tables_numbers import fault, is_gap, read_numbers
+from qcformal.io.tables_raw import holds_text, is_whole, number_cells, text_cells
+from qcformal.models.pipelines.model import Input
 from qcformal.points import Floats
+from qcformal.points.frames import RawTable
+from qcformal.points.names import Named
 
 _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average):?")
 
@@ -36,6 +41,8 @@ class Table:
     _path: str
     _columns: tuple[str, ...]
     _cells: Cells
+    raw: RawTable | None = None
+    """For pipelines, the rows with their text. `points` then has NaN in place of that."""
 
     def column(self, column: Column, *, typed: bool = False) -> list[Any]:
         """Any column's cells as text, with `None` for an empty one. With `typed`, a column that
@@ -55,7 +62,7 @@ class Table:
         try:
             yield
         except InvalidValue as error:
-            found = re.match(r"points\[(\d+)\](?:\[(\d+)\])? (.*)", str(error))
+            found = re.match(r"points\[(\d+)\](?:\[(\d+)\])?:? (.*)", str(error))
             if not found:
                 raise
             row = int(found[1])
@@ -79,6 +86,8 @@ def read_table(
     decimal: str | None = None,
     skip: int = 0,
     sheet: str | int | None = None,
+    inputs: Sequence[Sequence[Input]] | None = None,
+    missing: Collection[int] = (),
 ) -> Table:
     """Read the features of a model from text, a workbook, Parquet or `.npy`.
 
@@ -90,6 +99,8 @@ def read_table(
         The features in order, other columns, the rows' names, a sheet: by name or number from 1.
     header, delimiter, decimal, skip
         Is there a header, what separates cells, the decimal mark, lines to pass over at the top.
+    inputs, missing
+        What pipelines take in each feature; or for other models, the features that may have gaps.
 
     Returns
     -------
@@ -124,7 +135,7 @@ def read_table(
     try:
         cells = read_cells(path, content, Options(n, delimiter, decimal, skip, sheet))
         if has_lines := cells.header is None:
-            layout, wanted = Layout(cells, notes), set(map(loose, names))
+            layout, wanted = Layout(cells, notes, text=inputs is not None), set(map(loose, names))
             cells = layout.data(
                 *layout.header(header, wanted, "1" in map(str, [id_column, *ignore]))
             )
@@ -141,7 +152,15 @@ def read_table(
                 raise InvalidValue(f"columns lists {len(features)}, but n = {n}")
             if len(set(features) - left_out) != len(features):
                 raise InvalidValue("columns lists a column twice, or one that is also ignored")
-        points = _points(cells, found, features, decimal, "line" if has_lines else "row")
+        unit, raw = "line" if has_lines else "row", None
+        mark = decimal if has_lines else "."
+        if inputs is None:
+            points = _points(cells, found, features, mark, unit, missing)
+        else:
+            points, raw = _raw(cells, found, features, mark, unit, inputs, notes)
+        if has_lines:
+            _check_last_row(cells, found, features, inputs)
+        points.flags.writeable = False
     except InvalidValue as error:
         raise InvalidValue(f"{path}: {error}") from None
     key = found.identifier(features) if key is None else key
@@ -156,23 +175,65 @@ def read_table(
         str(path),
         tuple(map(found.describe, features)),
         cells,
+        raw,
     )
 
 
 def _points(
-    cells: Cells, found: Columns, features: list[int], decimal: str | None, unit: str
+    cells: Cells,
+    found: Columns,
+    features: list[int],
+    mark: str | None,
+    unit: str,
+    missing: Collection[int],
 ) -> Floats:
     columns = [cells.columns[j] for j in features]
-    points = read_numbers(columns, cells.delimiter, decimal if unit == "line" else ".").T.copy()
-    for row, k in np.argwhere(~np.isfinite(points))[:1].tolist():
-        cause = fault(columns[k][row].cast("string").as_py() or "", points[row, k])
-        raise InvalidValue(f"{unit} {cells.lines[row]}, {found.describe(features[k])}: {cause}")
-    for j in sorted(set(range(len(cells.columns))) - set(features)) if unit == "line" else ():
-        last = cells.columns[j][-1].as_py() or ""
-        if _SUMMARY.fullmatch(last) and cells.columns[j].to_pylist().count(last) == 1:
+    points = read_numbers(columns, cells.delimiter, mark).T.copy()
+    for row, k in np.argwhere(~np.isfinite(points)).tolist():
+        text = columns[k][row].cast("string").as_py() or ""
+        if not (k in missing and is_gap(text) and "inf" not in text.lower()):
+            cause = fault(text, points[row, k])
+            raise InvalidValue(f"{unit} {cells.lines[row]}, {found.describe(features[k])}: {cause}")
+    return points
+
+
+def _raw(
+    cells: Cells,
+    found: Columns,
+    features: list[int],
+    mark: str | None,
+    unit: str,
+    inputs: Sequence[Sequence[Input]],
+    notes: list[str],
+) -> tuple[Floats, RawTable]:
+    columns = [cells.columns[j] for j in features]
+    numeric = [k for k, each in enumerate(inputs) if not holds_text(each)]
+    points = np.full((len(cells.lines), len(features)), np.nan)
+    if numeric:
+        points[:, numeric] = read_numbers([columns[k] for k in numeric], cells.delimiter, mark).T
+    values = []
+    for k, column in enumerate(columns):
+        if k in numeric:
+            where = found.describe(features[k])
+            place = partial(lambda where, row: f"{unit} {cells.lines[row]}, {where}", where)
+            values.append(number_cells(column, points[:, k], place))
+        else:
+            texts = [text or "" for text in column.cast("string").to_pylist()]
+            values.append(text_cells(texts, inputs[k], notes))
+    raw = RawTable(Named(tuple(range(len(values))), tuple(values)))
+    raw.limits = {k: (None, None) for k in numeric if is_whole(columns[k], points[:, k])}
+    return points, raw
+
+
+def _check_last_row(
+    cells: Cells, found: Columns, features: list[int], inputs: Sequence[Sequence[Input]] | None
+) -> None:
+    known = dict(zip(features, inputs or (), strict=False))
+    for j, column in enumerate(cells.columns):
+        last = column[-1].as_py() or ""
+        is_category = any(last in (each.categories or ()) for each in known.get(j, ()))
+        if _SUMMARY.fullmatch(last) and column.to_pylist().count(last) == 1 and not is_category:
             raise InvalidValue(
                 f"line {cells.lines[-1]}, {found.describe(j)}: {shown(last)} marks a summary, "
                 "not a point; remove the row"
             )
-    points.flags.writeable = False
-    return points

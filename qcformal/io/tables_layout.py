@@ -18,7 +18,8 @@ _COMMENT, _TITLE = r"#(\s|$|.*[a-z])", r"#(\s|$|.*[a-z])|(?!#).*[^\W\d]{2}"
 class Layout:
     """The shape that the first rows of a text or a sheet show, to which all rows are held."""
 
-    def __init__(self, cells: Cells, notes: list[str]) -> None:
+    def __init__(self, cells: Cells, notes: list[str], *, text: bool = False) -> None:
+        """With `text`, the features may be words, so that a row need hold no number."""
         sizes = np.array([as_numpy(pc.binary_length(c), -1) for c in cells.columns], ndmin=2).T
         self._counts = (sizes >= 0).sum(axis=1)
         self._filled = ((sizes > 0) * np.arange(1, sizes.shape[1] + 1)).max(axis=1, initial=0)
@@ -31,7 +32,11 @@ class Layout:
             sample.lines,
         )
         numbers = [{j for j, cell in enumerate(row) if is_number(cell)} for row in self._rows]
-        if not (body := [i for i, found in enumerate(numbers) if found]):
+        self._text = text
+        body = [i for i, found in enumerate(numbers) if found]
+        if not (
+            body := list(range(len(numbers))) if text and 2 * len(body) < len(numbers) else body
+        ):
             raise InvalidValue("the table has no row of numbers; see --delimiter and --skip")
         self._width = width = mode(self._filled[used[body]][::-1].tolist())
         self._count = mode(self._counts[used[body]][::-1].tolist())
@@ -63,6 +68,9 @@ class Layout:
             short = i == self._first - 1 and not apart and (width > 2 or halves)
             if above and all(map(is_word, above)) and len(row) >= width - short:
                 heads[not wanted <= set(map(loose, row)), len(row) < width, apart, i] = row
+        for i, row in enumerate(rows if self._text and wanted and given is not False else ()):
+            if not heads and wanted <= set(map(loose, row)):
+                heads[False, False, False, i] = row
         if heads:
             at, head = min(heads)[-1], heads[min(heads)]
         else:

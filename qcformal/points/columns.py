@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcformal.core.errors import InvalidValue, shown
-from qcformal.core.numbers import Number, to_float
+from qcformal.core.numbers import Number, to_float, to_json
 
 Cell: TypeAlias = Any
 """Text, a number, a truth value, `None` or `NAN`. scikit-learn tells the last two apart."""
@@ -69,6 +69,13 @@ def loaded_cell(value: Any) -> Cell:
     if not (cell is NAN or isinstance(cell, str | int | float | None)):
         raise InvalidValue(f"a category must be text, a number or missing, not {shown(value)}")
     return cell
+
+
+def written_cell(value: Any) -> Any:
+    """A value of a counterexample in JSON, where null is the usual missing value, NaN."""
+    if value is None or isinstance(value, Fraction):
+        return {"exact": value and to_json(value)}
+    return None if value != value else value
 
 
 class Column(NamedTuple):

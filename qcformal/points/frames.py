@@ -102,6 +102,11 @@ class RawTable:
             if (limits := _limits(name.lower().removesuffix("[pyarrow]"))) is not None:
                 self.limits[label] = limits
 
+    def rename(self, labels: Sequence[str]) -> None:
+        """Give the numbered columns of a file these names."""
+        self.table = self.table._replace(labels=tuple(labels))
+        self.limits = {k: self.limits[j] for j, k in enumerate(labels) if j in self.limits}
+
     def rows(self, positions: Sequence[int], columns: Mapping[Hashable, NDArray[Any]]) -> Any:
         """These rows, with some columns replaced, as a frame of the same library and types."""
         if self.native is None:

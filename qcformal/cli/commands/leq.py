@@ -26,8 +26,11 @@ from qcformal.engine.problem import Problem
 from qcformal.geometry.balls import differ
 from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
+from qcformal.models import Pipeline
 from qcformal.oracles.answers import Answer, query_of
 from qcformal.oracles.equivalence import leq
+from qcformal.oracles.raw_answers import RawAnswer
+from qcformal.points.columns import written_cell
 
 _STATUS = {Verdict.AGREE: Exit.DONE, Verdict.DISAGREE: Exit.DISAGREE, Verdict.UNKNOWN: Exit.UNKNOWN}
 
@@ -70,10 +73,16 @@ def command(
     Example: qcformal leq "x0 & x1" "x0 & x1 & x2" --at 1000 --hamming 1
     """
     models = partial(reader.read, [hypothesis, target])
-    centre = shared.read_point(at, "," not in at and shared.reads_bits(ball, partial(models, n)))
-    if n is not None and n != len(centre):
-        raise InvalidValue(f"--at has {len(centre)} coordinates, but --n is {n}")
-    h, c = models(len(centre))
+    files = models(n) if all(map(shared.is_path, [hypothesis, target])) else []
+    centre: Any
+    if Pipeline in map(type, files):
+        (h, c), centre = files, tabular.read_raw_row(at, files)
+    else:
+        bits = "," not in at and shared.reads_bits(ball, lambda: files or models(n))
+        centre = shared.read_point(at, bits)
+        if n is not None and n != len(centre):
+            raise InvalidValue(f"--at has {len(centre)} coordinates, but --n is {n}")
+        h, c = files if {m.n for m in files} == {len(centre)} else models(len(centre))
     h, c = shared.relabelled_pair(h, c, relabel, relabel_target)
     if smtlib or dimacs:  # First, so that a query too hard for the engine is still written.
         if exact(precision, "--precision"):
@@ -116,14 +125,14 @@ def command(
 
 
 def _document(answer: Answer, problem: Problem) -> dict[str, Any]:
-    point = answer.counterexample
+    point, raw = answer.counterexample, isinstance(answer, RawAnswer)
     return {
         "verdict": answer.verdict,
         "counterexample": None
         if point is None
-        else [to_json(z) if z == z else None for z in point],
+        else [written_cell(z) if raw else to_json(z) if z == z else None for z in point],
         "label": answer.label,
-        "hypothesis_label": None if point is None else problem.hypothesis(point),
+        "hypothesis_label": None if point is None else problem.hypothesis.label_at(answer._point),  # type: ignore[arg-type]
         "replays": answer.replays,
         "predict_differs": answer.predict_differs,
     }
@@ -140,6 +149,14 @@ def _describe(
         where = " and the domain" if problem.limits else ""
         where += " wherever the target clears the margin" if problem.margin else ""
         return [f"agree: the models give the same label within {within}{where}"]
+    if isinstance(answer, RawAnswer):
+        label = problem.hypothesis.label_at(answer._point)  # type: ignore[arg-type]
+        return [
+            f"disagree: the models differ within {within}",
+            f"  moved   {answer.change or 'nothing: it is the centre'}",
+            f"  labels  {label} by the hypothesis, {answer.label} by the target",
+            *["caution: predict does not confirm this"] * (answer.replays is False),
+        ]
     moved = [
         row for row in zip(problem.feature_names, centre, point, strict=True) if differ(*row[1:])
     ]

@@ -13,10 +13,19 @@ import numpy as np
 
 from qcformal.core.errors import InvalidType, InvalidValue
 from qcformal.core.numbers import Number, exact, simplest
-from qcformal.models.imported import Ensemble, Forest, Imported, Interval, LinearClassifier, Nodes
+from qcformal.models.imported import (
+    Ensemble,
+    Forest,
+    Imported,
+    Interval,
+    LinearClassifier,
+    Network,
+    Nodes,
+)
 from qcformal.models.imported.arrays import Flags, Trees
 from qcformal.models.pipelines.features import Feature, floats
-from qcformal.points import Floats
+from qcformal.models.pipelines.network import EncodedNetwork
+from qcformal.points import Floats, Vector
 from qcformal.points.columns import NAN, Column
 
 
@@ -61,8 +70,17 @@ def lowered(
         same = classifier.replayed_by(None)
         same._set(feature_names=names and tuple(names))
         return same
+    naming: Any = {"feature_names": names, "takes_missing": missing, "categories": None}
+    if type(classifier) is Network:
+        weights, biases = classifier.layers[0].exact
+        base, linear, steps = lowered_sums(weights, biases, features, columns)
+        units, n = len(base), len(columns)
+        first = Ensemble(n, steps, range(units), base=base, linear=linear, **naming)
+        layers = [(np.eye(units), np.zeros(units)), *classifier.layers[1:]]
+        rest = Network(layers, classifier.activation, rule=classifier.rule)
+        network = EncodedNetwork(first, rest, classifier.labels)
+        return network if steps or missing else network.at(Vector(np.zeros(n)))
     model = as_ensemble(classifier)
-    naming = {"feature_names": names, "takes_missing": missing, "categories": None}
     if model.linear is None:
         trees = _trees(model.nodes, features, columns)
         return model.replace(n=len(columns), trees=trees, **naming)
