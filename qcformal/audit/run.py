@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from qcformal.audit.comparison import CHOICES, Comparison
 from qcformal.audit.finder import Finding, Wanted
 from qcformal.audit.inputs import Inputs
+from qcformal.audit.narrowing import Narrowing
 from qcformal.audit.replay import replays
 from qcformal.audit.row import RowResult
 from qcformal.audit.workers import findings
@@ -260,7 +261,7 @@ class _Results:
         self._names, self._ids, self._on_rows = names, ids, on_rows
         self._balls, self._main = [*balls, None], balls.index(inputs.problem.ball)
         self._correct: Sequence[bool | None] = correct or [None] * len(ids)
-        self._raw = inputs.aligned
+        self._raw, self._narrowed = inputs.aligned, Narrowing(inputs)
         self._waiting: list[Finding] = []
         self._due = 0.0
         self.rows: list[RowResult | None] = [None] * len(ids)
@@ -281,7 +282,7 @@ class _Results:
         return [row is not None for row in self.rows]
 
     def add(self, finding: Finding) -> None:
-        self._waiting.append(finding)
+        self._waiting.append(finding if self._raw is None else self._narrowed(finding))
         if time.monotonic() >= self._due or len(self._waiting) >= _REPORT_ROWS:
             self.report()
 

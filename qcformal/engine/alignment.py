@@ -173,6 +173,8 @@ class Aligned:
                 )
             cells = numbers
         found, codes = distinct(cells)
+        if numeric:
+            found = [int(c) if c is not NAN and c % 1 == 0 and abs(c) < 2**53 else c for c in found]
         held = [c for c in known if not is_missing(c) or self.table.style.holds(label, c)]
         low, high = limits.lower[j], limits.upper[j]
 
@@ -191,9 +193,7 @@ class Aligned:
         reasons = {cell: refusal(cell) for cell in every}
         taken = [cell for cell in every if not reasons[cell]]
         if numeric:
-            taken = sorted(
-                int(cell) if cell % 1 == 0 and abs(cell) < 2**53 else cell for cell in taken
-            )
+            taken.sort()
         place = {cell: code for code, cell in enumerate(taken)}
         self.matrix[:, j] = np.array([place.get(cell, math.nan) for cell in found])[codes]
         refused = np.array([bool(reasons.get(cell)) for cell in found])[codes]
@@ -349,6 +349,12 @@ class Aligned:
         x = variables(n)
         terms = model.terms([x[place] for place in places])
         return from_terms(terms, n, labels=model.labels, feature_names=self.names, boolean=False)
+
+    @property
+    def float32(self) -> set[int]:
+        """The columns of numbers that the table holds in single precision."""
+        single = (j for j, cells in enumerate(self._cells) if cells.dtype == np.float32)
+        return {j for j in single if self.columns[j].categories is None}
 
     @cached_property
     def _lists(self) -> list[list[Any]]:

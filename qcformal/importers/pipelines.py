@@ -106,7 +106,8 @@ def from_estimator(estimator: Any, bare: Callable[[Any], Imported]) -> Model:
     if encoded.sparse and library == "xgboost":  # To it, what a sparse matrix omits is missing.
         features = [feature.then(("replace", 0.0, NAN)) for feature in features]
     for j, feature in enumerate(features):
-        reader.require_numbers([feature], missing=j in classifier.takes_missing)
+        takes = j in classifier.takes_missing and not (encoded.sparse and library == "sklearn")
+        reader.require_numbers([feature], missing=takes)
     typed = {features[j].column: cells for j, cells in listed.items() if library != "sklearn"}
     original = Original(_snapshot(estimator), given, typed)
     model = Pipeline(reader.inputs(), features, classifier, named=bool(given), original=original)

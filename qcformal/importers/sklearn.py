@@ -23,7 +23,6 @@ from qcformal.importers.sklearn_fields import (
     LINEAR,
     MLP,
     REGRESSOR,
-    SCALERS,
     TREES,
     check_fields,
 )
@@ -129,25 +128,13 @@ def _steps(estimator: Any) -> Iterator[Any]:
 
 
 def _checked_steps(estimator: Any) -> list[Any]:
-    *scalers, last = steps = list(_steps(estimator)) or [estimator]
+    *_, last = steps = list(_steps(estimator)) or [estimator]
     known = (*LINEAR, *TREES, *FORESTS, *BOOSTED, *MLP)
     if _name(last) not in known:
-        hint = "; pass its best_estimator_" if hasattr(last, "best_estimator_") else ""
         raise InvalidType(
-            f"cannot import a {_name(last).removeprefix('builtins.')}{hint}. The classifiers that "
+            f"cannot import a {_name(last).removeprefix('builtins.')}. The classifiers that "
             f"can be imported are {', '.join(known)}"
         )
-    for scaler in scalers:
-        if _name(scaler) not in SCALERS:
-            raise InvalidType(
-                f"cannot import a pipeline with a {_name(scaler)}; only "
-                f"{' and '.join(SCALERS)} may stand before the classifier"
-            )
-        if getattr(scaler, "clip", False):
-            raise InvalidValue(
-                "cannot import a MinMaxScaler with clip=True; set clip=False, and bound the "
-                "features with qc.Domain(lower=, upper=)"
-            )
     for step in steps:
         needs = ("scale_",) if step is not last else ("classes_", _parameters(last))
         if missing := [attribute for attribute in needs if not hasattr(step, attribute)]:

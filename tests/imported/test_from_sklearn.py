@@ -116,7 +116,7 @@ class Inverted(tree.DecisionTreeClassifier):
         (tree.DecisionTreeRegressor(), CLASSES, "a DecisionTreeRegressor"),
         (ensemble.BaggingClassifier(n_estimators=1), CLASSES, "Bagging"),
         (Inverted(), CLASSES, "Inverted"),
-        (GridSearchCV(ESTIMATORS[4], {}, cv=2), CLASSES, "best_estimator_"),
+        (GridSearchCV(ESTIMATORS[4], {}, cv=2, refit=False), CLASSES, "refit=True"),
         (make_pipeline(preprocessing.Normalizer(), ESTIMATORS[4]), CLASSES, "with a Normalizer"),
         (make_pipeline(MinMaxScaler(clip=True), ESTIMATORS[4]), CLASSES, "clip=True"),
         (tree.DecisionTreeClassifier(), np.eye(3)[CLASSES], "several outputs"),

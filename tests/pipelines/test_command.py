@@ -9,20 +9,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import qcformal as qc
-from qcformal.cli import main
 from tests.pipelines.test_auditing import BIG, BOX, MODELS, ROWS, SMALL
 
 skops = pytest.importorskip("skops.io")
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     for name, model in zip(("small.json", "big.json"), MODELS, strict=True):
         qc.save(model, name)
 
     def call(line):
-        return main(line.split()), *capsys.readouterr()
+        return (outcome := cli(*line.split())).status, outcome.out, outcome.err
 
     return call
 
