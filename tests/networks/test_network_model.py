@@ -53,6 +53,11 @@ def test_every_evaluation_is_exact(activation, seed, tmp_path):
         assert model(row) == expected[-1]
         assert qc.terms.evaluate(model.region(expected[-1]), row)
     assert model.label_floats(rows).tolist() == expected
+    assert model.label_rows(rows[:8].astype(np.uint8)).tolist() == expected[:8]
+    assert [model.label_bits(int(row @ [1, 2, 4])) for row in rows[:8]] == expected[:8]
+    given = model.given({1: "2/3"})
+    assert type(given) is qc.Network
+    assert given.scores([1, 5, 2]) == model.scores([1, "2/3", 2])
     for layer in model.layers:
         *whole, d = layer.integers
         for exact, top, near in zip(layer.exact, whole, (layer.weights, layer.biases), strict=True):
@@ -63,6 +68,27 @@ def test_every_evaluation_is_exact(activation, seed, tmp_path):
     for twin in qc.load(tmp_path / "network.json"), pickle.loads(pickle.dumps(model)):
         assert twin == model
         assert hash(twin) == hash(model)
+
+
+def test_one_output():
+    layers = [([[1, -1]], [0])]
+    rules = {"relu": [0, 0, 1], "step": [0, 1, 1]}
+    for activation, expected in rules.items():
+        assert [qc.Network(layers, activation)([v, 0]) for v in (-1, 0, 1)] == expected
+    below = qc.Network(layers, labels=["no", "yes"], rule=qc.LabelRule(2, cut="1/3", argmin=True))
+    assert [below([v, 0]) for v in (0, "1/3", 1)] == ["yes", "no", "no"]
+    assert below.relabel({"no": 0, "yes": 1})([0, 0]) == 1
+
+
+def test_a_target_for_learning():
+    """Both networks are halfspaces in disguise."""
+    relu = qc.Network([([[1, 2], [-1, -2]], [0, 0]), ([[1, -1]], ["-1/2"])])
+    run = qc.learn(qc.CuttingPlane(2), qc.LEQ(relu, qc.Linf(1), margin="1/4"), [[0, 0]])
+    assert run.status == "consistent"
+    assert (run.hypothesis([1, 0]), run.hypothesis([0, 0])) == (1, 0)
+    step = qc.Network([([[1, 1, 1], [1, 0, 0]], [-2, -1]), ([[2, 1]], [-2])], "step")
+    run = qc.learn(qc.Perceptron(3), qc.LEQ(step, qc.Hamming(3)), ["000"])
+    assert run.hypothesis.truth_table().tolist() == [0, 0, 0, 1, 0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("activation", ["relu", "step"])

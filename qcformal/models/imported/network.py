@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qcformal.core.documents import fields
 from qcformal.core.errors import InvalidType, InvalidValue, LimitExceeded, shown
@@ -139,6 +140,17 @@ class Network(Imported):
             values = weights.dot(values) >= thresholds
         last = self.layers[-1]
         return self.labels[self.rule.position((last.weights.dot(values) + last.biases).tolist())]
+
+    def label_rows(self, rows: NDArray[np.uint8]) -> NDArray[np.integer[Any]]:
+        if self._exact_steps is None:
+            return super().label_rows(rows)
+        scores = self._steps(rows.astype(np.float64), True)[0]
+        merits = -scores if self.rule.argmin else scores
+        turn = slice(None, None, -1 if self.rule.ties == "last" else 1)
+        positions: NDArray[np.intp] = np.arange(self.rule.size)[turn][
+            merits[:, turn].argmax(axis=1)
+        ]
+        return positions
 
     @cached_property
     def _exact_steps(self) -> list[tuple[Floats, Floats]] | None:

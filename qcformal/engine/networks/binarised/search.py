@@ -23,6 +23,7 @@ FREE = 2
 
 _NOISE = 0.3  # By how much a slope may be overrated, for each round after the first.
 _ROUNDS = 4
+_LONGEST_CALL = 0.25  # Seconds, interpreted.
 _MATRIX = "int32[:, ::1]"
 _TABLE = "int64[:, ::1]"
 
@@ -42,12 +43,18 @@ def explore(
     The result is `AGREE` if the bounds rule out every case, `OPEN`, or `DISAGREE` with a point at
     which a case holds.
     """
-    if (form := _search.native) is None:
-        cost = 5e-7 * circuit.weights.size * (1 + min(steps, 3 * _ROUNDS * radius))
-        form = _search.compiled(deadline) if cost > 0.25 else _search.pick(cost, deadline)
     flips = bytearray((len(movable) + 7) >> 3)
-    data = centre.to_bytes(len(flips), "little")
-    code = form(*circuit, movable, data, radius, seed, steps, ranges, flips)
+    query = (*circuit, movable, centre.to_bytes(len(flips), "little"), radius, seed)
+    code, form = OPEN, _search.native
+    if form is None:
+        # Fewer steps give the same answer or none, so most centres need not wait for the compiler.
+        cost = 3e-7 * (circuit.weights.size + 100)
+        form = _search.pick(cost * (1 + min(steps, radius)), deadline)
+        if min(steps, 3 * _ROUNDS * radius) > (few := int(_LONGEST_CALL / cost) - 1):
+            code = form(*query, few, ranges, flips) if few >= 0 else OPEN
+            form = _search.compiled(deadline) if code == OPEN else form
+    if code == OPEN:
+        code = form(*query, steps, ranges, flips)
     return code, centre ^ int.from_bytes(flips, "little")
 
 
