@@ -145,7 +145,8 @@ class _Reader:
     def __init__(self, proto: Any, runtime: Runtime) -> None:
         self.onnx, self.graph, self.runtime = import_extra("onnx", "onnx"), proto.graph, runtime
         self.opsets = {entry.domain: entry.version for entry in proto.opset_import}
-        self.coarsest, self.saturates = runtime.dtype, False
+        self.coarsest: Any = runtime.dtype
+        self.saturates = False
         for tensor in self.graph.initializer:
             check_size(math.prod(tensor.dims), 0)
         read = self.onnx.numpy_helper.to_array

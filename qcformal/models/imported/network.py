@@ -174,7 +174,8 @@ class Network(Imported):
     @cached_property
     def _errors(self) -> list[_Error]:
         """For the sums of each layer. After a step unit, z stands for nothing but 0."""
-        found, unit = [], 0.0
+        found: list[_Error] = []
+        unit = 0.0
         sizes = None  # Bounds on the layer's inputs: a row of n slopes and an intercept for each.
         for layer in self.layers:
             own = np.abs(np.column_stack([layer.weights, layer.biases])) + _FLOOR
@@ -305,7 +306,8 @@ class Network(Imported):
         layers = (
             fields(layer, ["weights", "biases"]) for layer in items(found["layers"], "layers")
         )
-        return cls(**found | {"layers": [(layer["weights"], layer["biases"]) for layer in layers]})
+        found["layers"] = [(layer["weights"], layer["biases"]) for layer in layers]
+        return cls(**found)
 
     def __repr__(self) -> str:
         widths = "-".join(map(str, self.widths))
@@ -331,15 +333,15 @@ def _read_layers(given: list[Any]) -> list[Layer]:
             count += pair.stored.size
             continue
         try:
-            weights, _ = pair
-            count += len(weights) * (len(weights[0]) + 1)
+            rows, _ = pair
+            count += len(rows) * (len(pair[0][0]) + 1)
         except (TypeError, ValueError, LookupError):
             raise InvalidType(
                 f"layers[{k}] must be a pair (W, b) of a matrix and a vector, not {shown(pair)}"
             ) from None
     check_size(count, len(given))
     read = [
-        pair if isinstance(pair, Layer) else Layer.read(*pair, f"layers[{k}]")
+        pair if isinstance(pair, Layer) else Layer.read(pair[0], pair[1], f"layers[{k}]")
         for k, pair in enumerate(given)
     ]
     for k in range(1, len(read)):
