@@ -20,6 +20,7 @@ from qcformal.models import (
     Forest,
     Halfspace,
     LinearClassifier,
+    Model,
     Network,
     Parity,
     TruthTable,
@@ -69,8 +70,11 @@ def _binary(problem: Problem) -> bool:
     return len(labels) == 2 and set(problem.hypothesis.labels) == labels
 
 
-def _has_step_units(problem: Problem) -> bool:
-    return any(type(m) is Network and m.activation == "step" for m in problem[:2])
+def _has_step_units(*models: Model) -> bool:
+    return any(
+        m.activation == "step" if type(m) is Network else _has_step_units(*m._members)
+        for m in models
+    )
 
 
 def _convex(problem: Problem) -> bool:
@@ -101,7 +105,7 @@ _ON_A_GRID = Need(
     "the perturbation set is not finite: it lists no points, and lies neither on the cube nor in a "
     "domain of whole numbers",
 )
-_STEP_UNITS = (Need(_has_step_units), FORMULAS, LINEAR_ATOMS)
+_STEP_UNITS = (Need(lambda p: _has_step_units(p.hypothesis, p.target)), FORMULAS, LINEAR_ATOMS)
 _SMALL_CUBE = Need(lambda p: not p.margin and p.n <= _TABLE_DIMENSION)
 
 

@@ -55,7 +55,7 @@ def query(seed, n):
         qc.Network(permuted(rng, layers), "step"),
         qc.Constant(int(rng.integers(labels)), n),
         qc.LTF(draw(rng, n), -1),
-        qc.Parity(n, [0, 2, 3]),
+        qc.Parity(n, [0, 2, 3]) if labels == 2 else target.relabel({2: 0}),
         qc.Forest(n, [[split, [1, 0], [0, 1]]], [0, 1]),
         qc.Network(layers_of(rng, [n, 2, labels], draw)),
     ]

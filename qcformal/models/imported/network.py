@@ -147,10 +147,8 @@ class Network(Imported):
         scores = self._steps(rows.astype(np.float64), True)[0]
         merits = -scores if self.rule.argmin else scores
         turn = slice(None, None, -1 if self.rule.ties == "last" else 1)
-        positions: NDArray[np.intp] = np.arange(self.rule.size)[turn][
-            merits[:, turn].argmax(axis=1)
-        ]
-        return positions
+        positions: NDArray[np.intp] = np.arange(self.rule.size)[turn]
+        return positions[merits[:, turn].argmax(axis=1)]
 
     @cached_property
     def _exact_steps(self) -> list[tuple[Floats, Floats]] | None:
@@ -173,7 +171,7 @@ class Network(Imported):
 
     @cached_property
     def _errors(self) -> list[_Error]:
-        """For the sums of each layer. After a step unit, z stands for nothing but 0."""
+        """For the sums of each layer. After step units, the error does not depend on z."""
         found: list[_Error] = []
         unit = 0.0
         sizes = None  # Bounds on the layer's inputs: a row of n slopes and an intercept for each.
