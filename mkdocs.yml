@@ -73,6 +73,7 @@ nav:
           - compare.md
           - real-models.md
           - boosted-trees.md
+          - networks.md
       - Learning theory:
           - risk.md
           - learning.md

@@ -148,7 +148,8 @@ class Network(Imported):
         merits = -scores if self.rule.argmin else scores
         turn = slice(None, None, -1 if self.rule.ties == "last" else 1)
         positions: NDArray[np.intp] = np.arange(self.rule.size)[turn]
-        return positions[merits[:, turn].argmax(axis=1)]
+        best: NDArray[np.intp] = merits[:, turn].argmax(axis=1)
+        return positions[best]
 
     @cached_property
     def _exact_steps(self) -> list[tuple[Floats, Floats]] | None:
