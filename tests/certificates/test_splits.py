@@ -7,6 +7,8 @@ import json
 import random
 import struct
 import warnings
+from collections import defaultdict
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 
@@ -17,11 +19,13 @@ import qcformal as qc
 from qcformal import checker
 from qcformal.certificates import NoCertificate
 from qcformal.certificates.refutation import Refutation
+from qcformal.certificates.relaxation import Relaxation
 from qcformal.certificates.statements import state_problem
 from qcformal.checker.circuits import TRUE, Point
 from qcformal.checker.kinds import read_model
 from qcformal.checker.problems import Problem
-from qcformal.checker.splits import Query
+from qcformal.checker.reading import TooLarge
+from qcformal.checker.splits import Query, take
 from qcformal.checker.systems import Unsupported
 from qcformal.oracles.answers import query_of
 from qcformal.runtime.deadline import NEVER
@@ -75,7 +79,7 @@ def test_nearly_every_answer_has_a_certificate():
 def test_the_checker_gives_the_labels_that_the_models_do():
     rng = random.Random(1)
     for _ in range(60):
-        model = scored_model(rng, rng.choice(KINDS[:5]), 2, rng.randint(2, 4 - 1))
+        model = scored_model(rng, rng.choice(KINDS[:5]), 2, rng.randint(2, 3))
         read = read_model(json.loads(json.dumps(model.to_dict())), 2, False)
         for _ in range(12):
             z = rng.choices([*CELLS, *[None] * bool(model.takes_missing)], k=2)
@@ -91,6 +95,96 @@ def test_the_search_for_a_proof_finds_none_of_a_false_agreement():
     for answer in (answer for answer in answered() if answer == "disagree"):
         with pytest.raises((qc.InternalError, Unsupported), match=r"found otherwise|under l0"):
             prove(state_problem(*query_of(answer)))
+
+
+def values_at(system, z):
+    """Each variable at a point, which also decides the edges that are taken."""
+    d = [
+        low[0] if v != v else Fraction(v) - x
+        for v, x, (low, _) in zip(z, system.x, system.box, strict=True)
+    ]
+    values = defaultdict(int, {TRUE: 1} | {i + 2: step for i, step in enumerate(d)})
+    taken = {
+        e for e, (i, parts) in system.edges.items() if any(a <= (d[i], 0) < b for a, b in parts)
+    }
+    for sums, leaves in system.trees:
+        [reached] = (own for path, own in leaves if taken.issuperset(path))
+        for v, value in zip(sums, reached, strict=True):
+            values[v] += value
+    for u, unit in system.units.items():
+        total = value_of(unit.sum, values)
+        values[u] = total >= 0 if unit.step else max(total, 0)
+    return values, taken
+
+
+def value_of(form, values):
+    return sum(w * values[v] for v, w in form.items())
+
+
+def holds(cell, values, taken):
+    sums = {u: value_of(unit.sum, values) for u, unit in cell.system.units.items()}
+    return (
+        not cell.empty
+        and all(low <= (values[i + 2], 0) < high for i, (low, high) in enumerate(cell.box))
+        and all((value_of(form, values), 1) > (0, strict) for form, strict in cell.rows)
+        and all(low <= sums[u] <= high for u, (low, high) in cell.bounds.items())
+        and all(sums[u] < 0 for u in cell.off)
+        and all(any(taken.issuperset(path) for path, _ in tree.leaves) for tree in cell.trees)
+    )
+
+
+def random_step(rng, cell, z):
+    def multipliers():
+        def some(places, least):
+            chosen = [k for k in places if rng.random() < share]
+            return [x for k in chosen for x in (k, rng.randint(least, 3) * size)]
+
+        share, size = rng.choice([0, 0.3, 0.7]), rng.choice([1, 1, 4, 2**32])
+        price = rng.randint(0, 3) * size * (cell.system.problem.metric != "linf")
+        given = {"rows": some(range(len(cell.rows)), 0), "edges": some(cell.edges, 0)}
+        return given | {"units": some(cell.bounds, -3), "ball": price, "scale": size}
+
+    units, i = list(cell.bounds), rng.randrange(len(cell.box))
+    relus = [u for u in units if not cell.system.units[u].step]
+    place = z[i + 2] + rng.choice([0, 0, -1, Fraction(1, 2)])
+    steps = [["feature", i, str(place), rng.random() < 0.5], ["ways", rng.randrange(2)]]
+    steps += [["drop", multipliers()] for _ in range(3)]
+    if units:
+        steps += [["unit", rng.choice(units)]]
+        steps += [["bound", rng.choice(units), sign, multipliers()] for sign in (1, -1)]
+    if relus:
+        pair = *rng.choices(relus, k=2), *rng.choices([1, 2], k=2)
+        steps += [["pair", *pair, multipliers(), multipliers()]]
+    return rng.choice(steps)
+
+
+def test_no_step_loses_a_counterexample():
+    rng = random.Random(4)
+    for answer in (answer for answer in answered() if answer == "disagree"):
+        (problem, centre), z = query_of(answer), answer.counterexample
+        with suppress(Unsupported):
+            query = Query(Problem(state_problem(problem, centre)))
+            values, taken = values_at(query.system, z)
+            given = [model(z) for model in problem[:2]]
+            cases = itertools.product(
+                *(
+                    [k for k, y in enumerate(m.labels) if y == ours]
+                    for m, ours in zip(query.models, given, strict=True)
+                )
+            )
+            case = next(
+                c
+                for c in cases
+                if all(
+                    any(holds(w, values, taken) for w in query.ways(query.cell(c), m, c[m]))
+                    for m in (0, 1)
+                )
+            )
+            for _ in range(6):
+                cell = query.cell(case)
+                for _ in range(10):
+                    cells = take(query, case, cell, random_step(rng, cell, values))
+                    cell = next(cell for cell in cells if holds(cell, values, taken))
 
 
 def refuted(problem):
@@ -221,14 +315,38 @@ def test_near_copies_under_a_margin_need_no_split():
     assert not accepted(claim(problem | {"margin": 0}, document["proof"]))
 
 
-def test_a_record_is_followed_and_a_bad_one_does_no_harm():
-    h = qc.Ensemble(1, [stump(0, 1, -1), stump(0.5, -1, 1)], [0, 1], base=[-1])
-    problem = stated(h.replace(base=[1]), qc.Ensemble(1, [stump(9, 1, 1)], [0, 1]), [0], qc.Linf(1))
+def test_a_record_is_followed_and_a_bad_one_does_no_harm(monkeypatch):
+    # The score is below 0 only if the first tree goes right and the second left, as no point does.
     h = qc.Ensemble(1, [stump(0.5, 1, -1), stump(0, -1, 1)], [0, 1], base=[1])
-    problem |= {"hypothesis": h.to_dict()}
-    # The score is least where the first tree goes right and the second left, which no point does.
-    good = ("leaf", [(0, 1, 1.0)], [(0, 0, 1, 2.0), (0, 3, 0, 2.0)])
-    [case] = (c for c in prove(problem, [(0, None, [good])])["cases"] if c["labels"] == [0, None])
-    assert [step[0] for step in case["tree"]][-1] == "close"
-    for steps in ([("feature", 0, 0.25, True, True)], [("leaf", [(0, 1, float("nan"))], None)], []):
+    problem = stated(h, qc.Constant(1, 1), [0], qc.Linf(1))
+    bad = [("feature", 0, 0.25, True, True)], [("leaf", [(0, 1, float("nan"))], None)], []
+    for record in [*([(0, None, steps)] for steps in bad), [(1, None, [])]]:
+        assert accepted(claim(problem, prove(problem, record)))
+    monkeypatch.delattr(Relaxation, "deepest")
+    bare = ("leaf", None, None)
+    for steps in (
+        [("leaf", [(0, 1, 1.0)], [(0, 0, 1, 2.0), (0, 3, 0, 2.0)])],
+        [("feature", 0, 0.25, False, True), bare, bare],
+    ):
         assert accepted(claim(problem, prove(problem, [(0, None, steps)])))
+
+
+def test_huge_proofs_are_refused():
+    depth = 6000
+    chain = [
+        node
+        for k in range(depth)
+        for node in ({"feature": 0, "threshold": k, "right": 2 * k + 2}, [1, 0])
+    ]
+    forest = {"kind": "forest", "n": 1, "labels": [0, 1], "trees": [[*chain, [0, 1]]]}
+    problem = stated(qc.Constant(0, 1), qc.Constant(0, 1), [0], qc.Linf(depth))
+    deep = [["feature", 0, f"1/{k}", False] for k in range(1, 2 * depth)]
+    for model, tree in [
+        (forest, []),
+        (problem["target"], deep),
+    ]:
+        proof = {"steps": [], "cases": [{"labels": [None, 0], "tree": tree}]}
+        with pytest.raises(TooLarge):
+            checker.check(
+                json.dumps(claim(problem | {"hypothesis": model}, proof)).encode(), timeout=60
+            )
