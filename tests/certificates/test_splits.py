@@ -90,6 +90,26 @@ def test_the_checker_gives_the_labels_that_the_models_do():
             ]
 
 
+@pytest.mark.parametrize(
+    "options", [{"tolerance": 1}, {"cap": 1}, {"tolerance": 1, "argmin": True}]
+)
+@pytest.mark.parametrize("ties", ["first", "last"])
+def test_the_checker_breaks_ties_as_the_rule_does(options, ties):
+    rule = qc.LabelRule(3, ties=ties, **options)
+    read = read_model(qc.Ensemble(3, [], range(3), rule=rule, linear=np.eye(3)).to_dict(), 3, False)
+    for z in itertools.product(range(4), repeat=3):
+        assert [at == TRUE for at in read.regions(Point(z), 0)] == [
+            k == rule.position(z) for k in range(3)
+        ]
+
+
+def test_a_relu_and_a_step_of_one_sum_stay_apart():
+    layers = [([[1]], [0]), ([[2]], [-1])]
+    problem = stated(qc.Network(layers), qc.Network(layers, "step"), [0], qc.Linf(1))
+    with pytest.raises(qc.InternalError, match="found otherwise"):
+        prove(problem)
+
+
 def test_the_search_for_a_proof_finds_none_of_a_false_agreement():
     """It takes whatever the checker's bounds offer, so an unsound bound would give it one."""
     for answer in (answer for answer in answered() if answer == "disagree"):
@@ -100,7 +120,7 @@ def test_the_search_for_a_proof_finds_none_of_a_false_agreement():
 def values_at(system, z):
     """Each variable at a point, which also decides the edges that are taken."""
     d = [
-        low[0] if v != v else Fraction(v) - x
+        low[0] if v is None else Fraction(v) - x
         for v, x, (low, _) in zip(z, system.x, system.box, strict=True)
     ]
     values = defaultdict(int, {TRUE: 1} | {i + 2: step for i, step in enumerate(d)})
@@ -158,49 +178,61 @@ def random_step(rng, cell, z):
     return rng.choice(steps)
 
 
-def test_no_step_loses_a_counterexample():
-    rng = random.Random(4)
-    for answer in (answer for answer in answered() if answer == "disagree"):
-        (problem, centre), z = query_of(answer), answer.counterexample
-        with suppress(Unsupported):
-            query = Query(Problem(state_problem(problem, centre)))
-            values, taken = values_at(query.system, z)
-            given = [model(z) for model in problem[:2]]
-            cases = itertools.product(
-                *(
-                    [k for k, y in enumerate(m.labels) if y == ours]
-                    for m, ours in zip(query.models, given, strict=True)
-                )
-            )
-            case = next(
-                c
-                for c in cases
-                if all(
-                    any(holds(w, values, taken) for w in query.ways(query.cell(c), m, c[m]))
-                    for m in (0, 1)
-                )
-            )
-            for _ in range(6):
-                cell = query.cell(case)
-                for _ in range(10):
-                    cells = take(query, case, cell, random_step(rng, cell, values))
-                    cell = next(cell for cell in cells if holds(cell, values, taken))
-
-
-def refuted(problem):
-    """Whether a point near x is a counterexample, by the certificate of that verdict."""
-    near = [[None] * (v is None) + [v or 0] for v in problem["x"]]
-    steps = [Fraction(k, 2) for k in range(-4, 5)]
-    cells = [{*own[:-1], *(Fraction(own[-1]) + step for step in steps)} for own in near]
-    read = Problem(problem)
+def points_of(problem, steps):
+    """The points of the set and the domain on a grid around x. `None` is a missing value."""
+    cells = [
+        [None] * (i in problem.missing | problem.switching) + [v + step for step in steps]
+        for i, v in enumerate(problem.x)
+    ]
     for z in itertools.product(*cells):
         missing, point = {i for i, v in enumerate(z) if v is None}, [v or 0 for v in z]
-        inside = (
-            missing == read.missing and read.ball.contains(point) and read.allows(point, missing)
-        )
-        if inside and read.differ(Point(point, missing)) == TRUE:
-            return True
-    return False
+        switched = missing ^ problem.missing
+        moved = [problem.x[i] + 1 if i in switched else v for i, v in enumerate(point)]
+        if problem.allows(point, missing) and problem.ball.contains(moved):
+            yield z, Point(point, missing)
+
+
+def test_no_step_loses_a_point():
+    """A point is in the case of its own labels alone, and in some cell after any steps."""
+    rng, steps = random.Random(4), [0, 1, -1, Fraction(1, 2), Fraction(-1, 2**50)]
+    for answer in answered():
+        problem, centre = query_of(answer)
+        read = Problem(state_problem(problem, centre) | {"margin": 0})
+        with suppress(Unsupported):
+            query, points = Query(read), [z for z, _ in points_of(read, steps)]
+            for z in rng.sample(points, min(5, len(points))):
+                at, case = values_at(query.system, z), []
+                for m, model in enumerate(query.models):
+                    [k] = (
+                        k
+                        for k in range(len(model.labels))
+                        for cell in [query.cell((None, k) if m else (k, None))]
+                        if any(holds(way, *at) for way in query.ways(cell, m, k))
+                    )
+                    assert model.labels[k] == problem[m](z)
+                    case.append(k)
+                cell = query.cell(case)
+                for _ in range(6):
+                    cells = take(query, case, cell, random_step(rng, cell, at[0]))
+                    cell = next(cell for cell in cells if holds(cell, *at))
+
+
+@pytest.mark.parametrize("ball", [qc.L1(9), qc.L2(9), qc.L0(1)])
+def test_a_feature_peaks_where_a_grid_does(ball):
+    system = Query(Problem(stated(qc.Constant(0, 1), qc.Constant(0, 1), [0], ball))).system
+    for low, length, gain, price in itertools.product([-3, 0, 1], [0, 4], range(-4, 5), range(3)):
+        grid = [low + Fraction(k, 4) for k in range(4 * length + 1)]
+        costs = [{"l1": abs(d), "l2": d * d, "l0": d != 0}[ball.metric] for d in grid]
+        most = max(gain * d - price * cost for d, cost in zip(grid, costs, strict=True))
+        peak = system.peak(0, ((low, 0), (low + length, 1)), gain, price)
+        assert peak == most
+
+
+def refuted(stated):
+    """Whether a point near x is a counterexample, by the rule for that verdict."""
+    problem = Problem(stated)
+    points = points_of(problem, [Fraction(k, 2) for k in range(-4, 5)])
+    return any(problem.differ(point) == TRUE for _, point in points)
 
 
 def test_no_mutant_proves_what_is_false():
