@@ -8,7 +8,7 @@ import random
 import struct
 import warnings
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from fractions import Fraction
 from functools import cache
 
@@ -21,6 +21,7 @@ from qcformal.certificates import NoCertificate
 from qcformal.certificates.refutation import Refutation
 from qcformal.certificates.relaxation import Relaxation
 from qcformal.certificates.statements import state_problem
+from qcformal.checker.cells import Multipliers
 from qcformal.checker.circuits import TRUE, Point
 from qcformal.checker.kinds import read_model
 from qcformal.checker.problems import Problem
@@ -103,11 +104,23 @@ def test_the_checker_breaks_ties_as_the_rule_does(options, ties):
         ]
 
 
-def test_a_relu_and_a_step_of_one_sum_stay_apart():
-    layers = [([[1]], [0]), ([[2]], [-1])]
-    problem = stated(qc.Network(layers), qc.Network(layers, "step"), [0], qc.Linf(1))
-    with pytest.raises(qc.InternalError, match="found otherwise"):
-        prove(problem)
+def test_a_unit_peaks_where_a_grid_does():
+    layers, whole = [([[1]], [0]), ([[2]], [-1])], qc.Domain(integer=[0])
+    problem = stated(qc.Network(layers), qc.Network(layers, "step"), [0], qc.Linf(3), domain=whole)
+    cell = Query(Problem(problem)).root
+    assert len(cell.bounds) == 2  # One sum, but two activations.
+    for (u, unit), a, mu in itertools.product(cell.system.units.items(), *[range(-3, 4)] * 2):
+        most = max(a * (p >= 0 if unit.step else max(p, 0)) - mu * p for p in range(-3, 4))
+        assert cell.backward({u: a}, Multipliers(units={u: mu}))[TRUE] == most
+
+
+@pytest.mark.parametrize("left", [False, True])
+def test_a_value_that_goes_missing_takes_its_own_side(left):
+    h = qc.Ensemble(1, [stump(5) | {"missing_left": [left] * 3}], [0, 1], takes_missing=True)
+    domain = qc.Domain(lower=0, upper=1, missing=True)
+    problem = stated(h, qc.Constant(0, 1), [0], qc.L0(1), domain=domain)
+    with nullcontext() if left else pytest.raises(qc.InternalError, match="found otherwise"):
+        assert accepted(claim(problem, prove(problem)))
 
 
 def test_the_search_for_a_proof_finds_none_of_a_false_agreement():
