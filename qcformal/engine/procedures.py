@@ -23,6 +23,7 @@ from qcformal.models import (
     Model,
     Network,
     Parity,
+    Relabelled,
     TruthTable,
 )
 from qcformal.models.pipelines.network import EncodedNetwork
@@ -37,6 +38,7 @@ _FEW_FOR_TREES = 100_000  # Their formulas are large, so enumeration pays for lo
 
 _CUBE = (Hamming,)
 _NORMS = (L1, L2, Linf)
+_BALLS = (*_CUBE, *_NORMS, Box, L0)
 _LINEAR = (LTF, Halfspace, LinearClassifier)
 _SCORED = (*_LINEAR, Forest, Ensemble)
 
@@ -77,6 +79,11 @@ def _has_step_units(*models: Model) -> bool:
     )
 
 
+def _has_relu_units(problem: Problem) -> bool:
+    models = (m._members[0] if type(m) is Relabelled else m for m in problem[:2])
+    return any(type(m) is Network and m.activation == "relu" for m in models)
+
+
 def _convex(problem: Problem) -> bool:
     models = problem[:2]
     if problem.ball.on_cube or any(model.opaque for model in models):
@@ -106,6 +113,7 @@ _ON_A_GRID = Need(
     "domain of whole numbers",
 )
 _STEP_UNITS = (Need(lambda p: _has_step_units(p.hypothesis, p.target)), FORMULAS, LINEAR_ATOMS)
+_RELU_UNITS = (Need(_has_relu_units), Need(lambda p: not p.ball.on_cube or type(p.ball) is Hamming))
 _SMALL_CUBE = Need(lambda p: not p.margin and p.n <= _TABLE_DIMENSION)
 
 
@@ -143,6 +151,8 @@ PROCEDURES = Registry(
     _entry("ensembles:Cells", 4, models=_SCORED, sets=(*_CUBE, *_NORMS)),
     _entry("ensembles:Cells", 4, models=_SCORED, sets=(Box, L0), needs=(_IN_SPACE,)),
     _entry(_BY_HALFSPACES, 5, models=_LINEAR, sets=(*_CUBE, *_NORMS), needs=(NO_DOMAIN, _BINARY)),
+    _entry("networks.pair:Pair", 5.2, sets=_BALLS, needs=_RELU_UNITS),
+    _entry("networks.mixed:Mixed", 5.3, sets=_BALLS, needs=(*_RELU_UNITS, Need(FORMULAS.holds))),
     _entry("networks.binarised:Binarised", 5.5, sets=_CUBE, needs=_STEP_UNITS),
     _entry(
         "networks.binarised:StepBounds",

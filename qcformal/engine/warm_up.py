@@ -19,6 +19,7 @@ def warm_up(*, timeout: float | None = None) -> None:
         "engine.conjunctions",
         "engine.ensembles",
         "engine.networks.binarised",
+        "engine.networks.search",
         "learning.stretch",
     ):
         importlib.import_module(f"qcformal.{name}")
