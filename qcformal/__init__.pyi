@@ -13,6 +13,7 @@ from . import (
     testing,
 )
 from .audit import compare, robustness
+from .audit.distillation import distill
 from .certificates import Certificate, certify, to_dimacs, to_smtlib
 from .classes import ConceptClass
 from .core.errors import (
@@ -195,6 +196,7 @@ __all__ = [
     "decision_tree",
     "dimension_table",
     "distance_to_disagreement",
+    "distill",
     "dual_vc_dimension",
     "eliminate",
     "estimate_robust_risk",

@@ -182,6 +182,10 @@ class Comparison:
             )
         return self._inputs
 
+    def _change(self, row: RowResult) -> str:
+        """What a counterexample moves. A saved comparison may know the features alone."""
+        return self._inputs.change(row) if self._inputs else row.change or ", ".join(row.moved)
+
     def _row(self, row: int) -> RowResult:
         place = bisect_left(self.rows, integer(row, "row"), key=lambda result: result.row)
         if place == len(self.rows) or self.rows[place].row != row:

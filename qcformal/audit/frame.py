@@ -11,7 +11,7 @@ from qcformal.core.numbers import to_float
 if TYPE_CHECKING:
     from qcformal.audit.comparison import Comparison
 
-_ALWAYS = ("differs_at_row", "target_label", "hypothesis_label", "change")
+_ALWAYS = ("differs_at_row", "target_label", "hypothesis_label")
 _IF_SET = ("id", "cause", "replays", "predict_differs", "optimal", "correct")
 
 
@@ -23,6 +23,7 @@ def to_frame(found: "Comparison") -> Any:
         values = list(map(attrgetter(name), rows))
         if name in _ALWAYS or any(value is not None for value in values):
             columns[name] = values
+    columns["change"] = list(map(found._change, rows))
     if found.ball.metric != "custom":
         radii = [row.radius for row in rows]
         for end in ("lower", "upper"):

@@ -16,7 +16,7 @@ from qcformal.engine.problem import Problem
 from qcformal.models import Constant, Label, Model
 from qcformal.models.imported import Imported
 from qcformal.points import Floats, Point, bit_array, read_point, read_vector
-from qcformal.points.columns import NAN
+from qcformal.points.columns import NAN, changes_text
 from qcformal.points.names import listing, named_table
 
 
@@ -79,6 +79,12 @@ class Inputs:
         cells = self.aligned and self.aligned.columns[feature].categories
         return cells and [None if cell is NAN else cell for cell in cells]
 
+    def as_data(self, points: Floats, rows: Sequence[int]) -> Any:
+        """Points in the form of the data, each in the place of one of its rows."""
+        if self.aligned is not None:
+            return self.aligned.frame(points, rows)
+        return points
+
     def point(self, coordinates: Any) -> Point:
         """The engine's point with these coordinates."""
         if self.problem.ball.on_cube:
@@ -109,6 +115,13 @@ class Inputs:
         """A row's counterexample as the engine's point."""
         point: Any = result._coordinates
         return self.point(point if self.aligned is None else self.aligned.point(result.row, point))
+
+    def change(self, result: RowResult) -> str:
+        """What a row's counterexample moves, in words. A raw row knows that itself."""
+        if result.change or not result.moved:
+            return result.change
+        ends = zip(self.names, self.matrix[result.row].tolist(), result._cells or (), strict=True)
+        return changes_text({name: (old, new) for name, old, new in ends if name in result.moved})
 
     def problem_at(self, row: int) -> Problem:
         """The query around a row. The model stays the target, since a margin is about that."""

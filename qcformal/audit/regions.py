@@ -10,7 +10,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from typing import TypeAlias
 
 import numpy as np
@@ -40,6 +40,7 @@ _MOST_BOXES = 32
 _SEEDS_PER_RULE = 3
 _NEIGHBOURS = 400  # Of a seed, which its region tries to take in.
 _FAILURES = 12  # Of the queries for those.
+_SAMPLE = 2000  # Rows, against which a proposal is tried first.
 _QUERY_SECONDS = 0.25
 
 
@@ -89,13 +90,13 @@ def _covering(found: list[Rule], count: int) -> list[Rule]:
 
 
 def _inside(region: Region, points: Floats) -> NDArray[np.bool_]:
-    inside = np.ones(len(points), dtype=np.bool_)
-    for spans, values in zip(region, points.T, strict=True):
-        tests = (
-            np.isnan(values) if s is MISSING else (s[0] <= values) & (values <= s[1]) for s in spans
-        )
-        inside &= np.logical_or.reduce(list(tests))
-    return inside
+    low, high = np.array([(s[0][0], (_numbers(s) or s)[-1][1]) for s in region]).T
+    gaps, allowed = np.isnan(points), [MISSING in spans for spans in region]
+    inside: Any = np.where(gaps, allowed, (low <= points) & (points <= high)).all(axis=1)
+    for j, spans in enumerate(region):
+        for (_, below), (above, _) in pairwise(_numbers(spans)):
+            inside &= ~((below < points[:, j]) & (points[:, j] < above))
+    return np.asarray(inside)
 
 
 def _numbers(spans: Spans) -> list[Span]:
@@ -112,6 +113,8 @@ class _Space:
     def __init__(self, inputs: Inputs, counterexamples: Floats) -> None:
         self.inputs, problem = inputs, inputs.problem
         self.rows: Floats = inputs.matrix.astype(np.float64)
+        self.sample = self.rows[:: -(-len(self.rows) // _SAMPLE)]
+        self.sample_labels = [inputs.labels_of(model, self.sample) for model in problem[:2]]
         self.limits = problem.limits or Domain().bind(problem.n)
         self.whole, self.reach = inputs.whole, inputs.reach
         seen = np.vstack([self.rows, counterexamples])
@@ -192,11 +195,10 @@ class _Grower:
             (model, Constant(label, model.n))
             for model, label in claims[: 2 - (inputs.own is not None)]
         ]
-        wrong = np.zeros(len(space.rows), dtype=np.bool_)
-        for model, constant in self._claims:
-            wrong |= np.array([y != constant.label for y in inputs.labels_of(model, space.rows)])
-        self._against: Floats = np.asfortranarray(space.rows[wrong][:20_000])
-        self._found = np.empty((0, inputs.problem.n))
+        wrong = np.zeros(len(space.sample), dtype=np.bool_)
+        for labels, (_, constant) in zip(space.sample_labels, self._claims, strict=False):
+            wrong |= np.array([label != constant.label for label in labels])
+        self._against: Floats = space.sample[wrong]
         self._queries = 0
 
     def grown(self, seed: Floats, others: Floats) -> Region:
@@ -273,7 +275,7 @@ class _Grower:
         """Whether the region is proved. It is not if that would take long."""
         if self._deadline.expired() or math.prod(map(len, region)) > _MOST_BOXES:
             return False
-        if _inside(region, self._found).any() or _inside(region, self._against).any():
+        if _inside(region, self._against).any():
             return False
         self._queries += 1
         with suppress(Undecided, LimitExceeded):
@@ -302,6 +304,6 @@ class _Grower:
             with (limit := self._deadline.within(_QUERY_SECONDS)).watching():
                 point = decider.find(inputs.point(np.array(corner)), limit)
             if point is not None:
-                self._found = np.vstack([self._found, inputs.floats_of(point)])
+                self._against = np.vstack([self._against, inputs.floats_of(point)])
                 return False
         return True

@@ -85,6 +85,20 @@ class Neighbourhood:
             int(self._differ(kept).sum()), len(kept), confidence=confidence, seed=seed
         )
 
+    def around(self, point: Floats, count: int, generator: np.random.Generator) -> Floats:
+        """A point of the set, and at most `count` others that share more or less of it."""
+        if self._ball._lists:
+            listed = np.array(
+                list(self._ball._listed(coordinates(self._centre, len(point)))), float
+            )
+            points = generator.permutation(listed)[:count]
+        else:
+            kept = generator.random((count, len(point))) < generator.random((count, 1))
+            points = np.where(kept, point, self._draw(generator, count))
+            if self._ball._most_moved is not None:
+                points[((points - self._x) ** 2 > 0).sum(axis=1) > self._ball._most_moved] = self._x
+        return np.vstack([point, points[self._allowed(points)]])
+
     def _listed(self) -> Fraction:
         n, inputs = self._problem.n, self._inputs
         points = set(self._ball._listed(coordinates(self._centre, n)))

@@ -1,7 +1,7 @@
 """The model that gives one label everywhere."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -64,7 +64,7 @@ class Constant(Model):
     def like(self, model: Model) -> Model:
         """The constant as a kind that has a fast procedure against `model`, if there is one."""
         if model.imported or self.label not in (0, 1):
-            return Forest(self.n, [[[1]]], [self.label], takes_missing=bool(model.takes_missing))
+            return _one_leaf(self.n, self.label, bool(model.takes_missing))
         if model.boolean:
             return Conjunction._from_masks(self.n, 1 - int(self.label), 1 - int(self.label))
         return Halfspace(np.zeros(self.n), 1 if self.label else -1)
@@ -78,3 +78,9 @@ class Constant(Model):
 
     def __repr__(self) -> str:
         return f"Constant({self.label!r}, {self.n})"
+
+
+@lru_cache(64, typed=True)
+def _one_leaf(n: int, label: Label, takes_missing: bool) -> Forest:
+    """The same object each time, so that what is prepared for it and a model is found again."""
+    return Forest(n, [[[1]]], [label], takes_missing=takes_missing)
