@@ -160,7 +160,7 @@ def _add_value(s: State, node: int, to: int, j: int, factor: float) -> None:
 
 
 @bare_helper
-def _add_row(
+def _add_row(  # noqa: PLR0917
     s: State,
     form: int,
     kind: int,
@@ -205,12 +205,11 @@ def solve(s: State, node: int, base: int) -> bool:
         read_solution(s)
         if status == lp.NEGATIVE:
             early = False
-        elif (
-            boxed
-            or status == lp.STALLED
-            or (status == lp.OPTIMAL and s.column[rows] > estimate * 0.1 * counts[at.TUNE + 5])
-            or not _add_vertex(s, base, row, sign)
-        ):
+        elif boxed or status == lp.STALLED:
+            break
+        elif status == lp.OPTIMAL and s.column[rows] > estimate * 0.1 * counts[at.TUNE + 5]:
+            break
+        elif not _add_vertex(s, base, row, sign):
             break
     for j in range(len(s.centre)):
         z, column = nodes[base, at.LOW, j], s.units[at.COLUMN, j]

@@ -29,7 +29,7 @@ _STALE = 4000  # Pivots, after which the tableau is made anew.
 
 
 @kernel(f"int64({at.TYPES})", bare=True)
-def search(
+def search(  # noqa: PLR0917
     weights: Any,
     blocks: Any,
     leads: Any,
