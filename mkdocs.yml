@@ -48,8 +48,7 @@ plugins:
             docstring_style: numpy
             docstring_options: {warn_missing_types: false}
             docstring_section_style: list
-            filters: ["!^_"]
-            members_order: source
+            inherited_members: true
             merge_init_into_class: true
             separate_signature: true
             show_bases: true

@@ -60,6 +60,22 @@ class Comparison:
     `rows` are in order. After an interruption some are missing, and count as unknown. `balls` are
     all that were asked, smallest first. A built-in ball or box starts from radius 0. `alone` is
     true for `robustness`, where one model is compared with its own label at each row.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> h, c = qc.parse("x0 >= 1"), qc.parse("x0 >= 2")
+    >>> found = qc.compare(h, c, [[0], [1], [3], [9]], qc.Linf(1))
+    >>> [row.row for row in found.worst(2)], found.exceeds("5%"), round(found.share(1).value, 1)
+    ([1, 0], True, 0.5)
+    >>> found.slices(["a", "a", "b", "b"])["b"].counts
+    {'agree': 2, 'disagree': 0, 'unknown': 0}
+    >>> found.rules(1)
+    [<Rule: 0 → 1 where 1 ≤ x0 ≤ 1.9; touches 2 of the rows>]
+    >>> found.answer(3), "the same label" in found.certificate(3).check()
+    (Answer('agree'), True)
+    >>> "<html" in found.to_html()
+    True
     """
 
     ball: Perturbation = field(hash=False)
@@ -156,7 +172,13 @@ class Comparison:
         return dict(Counter(name for row in self.rows for name in row.moved).most_common())
 
     def worst(self, count: int = 10) -> list[RowResult]:
-        """The rows that disagree within the smallest balls. Fewer moved features break ties."""
+        """The rows that disagree within the smallest balls. Fewer moved features break ties.
+
+        Parameters
+        ----------
+        count : int
+            The most rows to give.
+        """
 
         def rank(row: RowResult) -> tuple[Any, ...]:
             size = (row.disagrees_within or self.ball).size
@@ -166,9 +188,17 @@ class Comparison:
         return heapq.nsmallest(integer(count, "count"), found, key=rank)
 
     def exceeds(self, rate: NumberLike) -> bool | None:
-        """Whether the robust disagreement is above a rate, such as 0.05 or "5%".
+        """Whether the robust disagreement is above a rate.
 
-        `None` if that rests on rows that are unknown, or at which `predict` differs.
+        Parameters
+        ----------
+        rate : number or str
+            Such as 0.05 or "5%".
+
+        Returns
+        -------
+        bool or None
+            `None` if that rests on rows that are unknown, or at which `predict` differs.
         """
         limit = read_rate(rate, "rate") if str(rate).endswith("%") else non_negative(rate, "rate")
         return True if self.robust.lower > limit else None if self.robust.upper > limit else False
@@ -195,8 +225,18 @@ class Comparison:
     def slices(self, column: str | Iterable[Any], *, bins: int = 5) -> dict[Hashable, Self]:
         """The comparison of the rows with each value of a column, and under `None` with none.
 
-        `column` names any column of the data, or lists a value for each row. Numbers with more than
-        twice `bins` values go into ranges with about equally many rows.
+        Parameters
+        ----------
+        column : str or list
+            The name of any column of the data, or a value for each row.
+        bins : int
+            Numbers with more than twice so many values go into this many ranges, with about equally
+            many rows.
+
+        Returns
+        -------
+        dict
+            A `Comparison` for each value or range.
         """
         bins, results = integer(bins, "bins", least=1), {row.row: row for row in self.rows}
         if self._inputs is None and not isinstance(column, str):
@@ -216,7 +256,18 @@ class Comparison:
         """A few regions on all of which the models differ, those that touch the most rows first.
 
         Each is proved by the oracle. They are found by a search, so others may touch more rows, and
-        together they need not touch every row. After `timeout` seconds the regions grow no more.
+        together they need not touch every row.
+
+        Parameters
+        ----------
+        count : int
+            The most regions to give.
+        timeout : float, optional
+            Seconds, after which the regions grow no more.
+
+        Returns
+        -------
+        list of Rule
         """
         from qcformal.audit.regions import rules
 
@@ -226,10 +277,20 @@ class Comparison:
     def share(
         self, row: int, *, samples: int = 2000, confidence: NumberLike = 0.95, seed: int = 0
     ) -> Bounds | Estimate:
-        """The share of the neighbourhood of the row at this position on which the models differ.
+        """The share of a row's neighbourhood on which the models differ. A thin region may have the
+        share 0.
 
-        It is exact `Bounds` if the neighbourhood has few points, or trees cut it into few cells,
-        and else an `Estimate` from uniform `samples`. A thin region may have the share 0.
+        Parameters
+        ----------
+        row : int
+            The row's position, from 0.
+        samples, confidence, seed
+            For an estimate from uniform samples, as in `estimate_robust_risk`.
+
+        Returns
+        -------
+        Bounds or Estimate
+            Exact if the neighbourhood has few points, or trees cut it into few cells.
         """
         from qcformal.audit.shares import Neighbourhood
 
@@ -270,6 +331,11 @@ class Comparison:
             the features with categories, or the one that is moved most often.
         sources : list of str
             The names of the models and of the data, in that order, for the page to show.
+
+        Returns
+        -------
+        str
+            The page.
         """
         from qcformal.audit.report import page
 
@@ -296,7 +362,13 @@ class Comparison:
         return RawTable(inputs.data).rows(places, moved)
 
     def answer(self, row: int) -> Answer:
-        """The row at this position as an answer of the oracle."""
+        """A row's result as an `Answer` of the oracle.
+
+        Parameters
+        ----------
+        row : int
+            The row's position, from 0.
+        """
         result, inputs = self._row(row), self._asked
         problem, centre = inputs.problem_at(row), inputs.centre(row)
         if result._coordinates is None:
@@ -305,7 +377,15 @@ class Comparison:
         return answer_to(problem, centre, result.verdict, point, problem.target.label_at(point))
 
     def certificate(self, row: int, *, timeout: float | None = None) -> "Certificate":
-        """A certificate of the verdict at the row with this position, as `qc.certify` gives it."""
+        """A certificate of a row's verdict, as `qc.certify` gives it.
+
+        Parameters
+        ----------
+        row : int
+            The row's position, from 0.
+        timeout : float, optional
+            Seconds for making it.
+        """
         from qcformal.certificates import certify
 
         return certify(self.answer(row), timeout=timeout)

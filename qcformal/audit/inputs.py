@@ -142,9 +142,13 @@ class Inputs:
         """One value for each row: those that are given, or those of the data's column so named."""
         if isinstance(column, str):
             table = self.aligned.table.table if self.aligned else named_table(self.data, "points")
-            if table is None or column not in table.labels:
+            if table is not None and column in table.labels:
+                column = table.values[table.labels.index(column)]
+            elif column in self.names:  # A feature of rows that carry no names.
+                cells = self.categories(j := self.names.index(column))
+                column = [cells[int(v)] if cells and v == v else v for v in self.matrix[:, j]]
+            else:
                 raise InvalidValue(f"{name} is {column!r}, but the data has no such column")
-            column = table.values[table.labels.index(column)]
         elif (
             hasattr(column, "iloc")
             and hasattr(self.data, "iloc")

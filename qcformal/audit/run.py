@@ -78,7 +78,9 @@ def compare(
     hypothesis, target : Model, estimator or callable
         The new model and the original. Fitted estimators and pipelines are taken as they are.
     points : array or data frame
+        A point in each row.
     ball : Perturbation
+        The set around each centre.
     choose : {"any", "nearest", "fewest"}
         Which counterexample to give: the first found, the nearest, or one that moves the fewest
         features. If time runs out first, the row keeps the best found, and is not `optimal`.
@@ -105,6 +107,7 @@ def compare(
     finished : list of RowResult
         Rows from an interrupted call with the same arguments. They are taken on trust.
     progress : bool
+        Whether to show a bar.
 
     Returns
     -------
@@ -120,7 +123,8 @@ def compare(
     Examples
     --------
     >>> import qcformal as qc
-    >>> found = compare(qc.parse("x0 >= 1"), qc.parse("x0 >= 2"), [[0], [1], [3], [9]], qc.Linf(1))
+    >>> h, c = qc.parse("x0 >= 1"), qc.parse("x0 >= 2")
+    >>> found = qc.compare(h, c, [[0], [1], [3], [9]], qc.Linf(1))
     >>> found
     <Comparison of 4 rows: 25% differ, 50% within ℓ∞ radius 1>
     >>> found.rows[0].counterexample
@@ -144,8 +148,11 @@ def robustness(
     Parameters
     ----------
     model : Model, estimator or callable
+        A fitted estimator or pipeline is taken as it is.
     points : array or data frame
+        A point in each row.
     ball : Perturbation
+        The set around each centre.
     labels : list or str, optional
         The true labels in the order of the rows, or the name of their column. The result then has
         an `accuracy` and a `robust_accuracy`.
@@ -164,8 +171,8 @@ def robustness(
     Examples
     --------
     >>> import qcformal as qc
-    >>> found = robustness(qc.parse("x0 >= 2"), [[0], [1], [3], [9]], qc.Linf(1),
-    ...                    labels=[0, 0, 1, 0], exact_radius=True)
+    >>> found = qc.robustness(qc.parse("x0 >= 2"), [[0], [1], [3], [9]], qc.Linf(1),
+    ...                       labels=[0, 0, 1, 0], exact_radius=True)
     >>> [row.radius.value for row in found.rows], found.robust_accuracy.value
     ([2, 1, 1, 7], Fraction(1, 2))
     """

@@ -29,7 +29,28 @@ def _decimal(value: object) -> float:
 
 
 class Certificate(Value):
-    """A problem, a statement about it, and a proof. Loading one does not check it: `check` does."""
+    """A problem, a statement about it, and a proof. Loading one does not check it: `check` does.
+
+    `certify` makes one, and `qc.save` and `qc.load` store it.
+
+    Parameters
+    ----------
+    document : dict
+        Its JSON object, of the kind "certificate".
+
+    Raises
+    ------
+    InvalidValue
+        If it is of another kind, or holds more than plain JSON values.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> answer = qc.leq(qc.LTF([2, 2], -3), qc.parse("x0 & x1"), [0, 1], qc.Hamming(1))
+    >>> received = qc.Certificate(qc.certify(answer).to_dict())
+    >>> "give the same label at every point" in received.check()
+    True
+    """
 
     _fields = ("_text",)
     _text: str
@@ -49,7 +70,25 @@ class Certificate(Value):
         return len(self._text)
 
     def check(self, *, timeout: float | None = None) -> str:
-        """What is proved, in words. Raises `InvalidCertificate`, or `TimedOut` at the timeout."""
+        """Check the proof, with a checker that shares no code with the engine.
+
+        Parameters
+        ----------
+        timeout : float, optional
+            Seconds for the check.
+
+        Returns
+        -------
+        str
+            What is proved, in words.
+
+        Raises
+        ------
+        InvalidCertificate
+            If the proof does not hold.
+        TimedOut
+            If the time limit passes.
+        """
         try:
             return checker.check(self._text.encode(), timeout=seconds(timeout))
         except checker.Invalid as error:

@@ -27,8 +27,33 @@ def to_dimacs(
 
     These are the checker's own clauses, so a DRUP certificate's lines refute this very file.
 
+    Parameters
+    ----------
+    hypothesis, target : Model
+        The two classifiers.
+    x : point
+        The centre.
+    ball : Perturbation
+        `Hamming`, or another set on the cube.
+    domain, margin
+        As for `LEQ`.
+
+    Returns
+    -------
+    str
+        Clauses that are satisfiable exactly if the models disagree.
+
+    Raises
+    ------
+    InvalidValue
+        If the query is in Rⁿ.
+    LimitExceeded
+        If the clauses are too many.
+
+    Examples
+    --------
     >>> import qcformal as qc
-    >>> to_dimacs(qc.parse("x0", 2), qc.parse("x0 | x1"), [0, 0], qc.Hamming(1)).splitlines()[2]
+    >>> qc.to_dimacs(qc.parse("x0", 2), qc.parse("x0 | x1"), [0, 0], qc.Hamming(1)).splitlines()[2]
     'p cnf ...'
     """
     problem = make_problem(hypothesis, target, ball, domain, margin)
@@ -62,8 +87,33 @@ def to_smtlib(
 ) -> str:
     """A query as an SMT-LIB 2 script. Coordinate i of a counterexample is the constant zi.
 
+    Parameters
+    ----------
+    hypothesis, target : Model
+        The two classifiers.
+    x : point
+        The centre.
+    ball : Perturbation
+        It must state itself as a constraint, or list its points.
+    domain, margin
+        As for `LEQ`.
+
+    Returns
+    -------
+    str
+        A script that is satisfiable exactly if the models disagree.
+
+    Raises
+    ------
+    InvalidValue
+        For a query with missing values, or a set that can do neither.
+    InvalidType
+        For a black box.
+
+    Examples
+    --------
     >>> import qcformal as qc
-    >>> print(to_smtlib(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), [0], qc.Linf(1)))
+    >>> print(qc.to_smtlib(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), [0], qc.Linf(1)))
     ; A local equivalence query from qcformal: sat means disagree, and unsat means agree.
     ...
     (check-sat)

@@ -26,6 +26,7 @@ def certify(result: object, *, ends: str = "auto", timeout: float | None = None)
         "auto" certifies the lower end of a value, and the upper end too where that is quick.
         "both" insists on the two, which may take minutes. "lower" spends no time on an upper end.
     timeout : float, optional
+        Seconds for the whole call.
 
     Returns
     -------
@@ -40,9 +41,9 @@ def certify(result: object, *, ends: str = "auto", timeout: float | None = None)
     --------
     >>> import qcformal as qc
     >>> answer = qc.leq(qc.LTF([2, 2], -3), qc.parse("x0 & x1"), [0, 1], qc.Hamming(1))
-    >>> print(certify(answer).check())
+    >>> print(qc.certify(answer).check())
     The hypothesis and the target in this certificate give the same label at every point z ...
-    >>> print(certify(qc.vc_dimension(qc.classes.parities(3)), ends="both").check())
+    >>> print(qc.certify(qc.vc_dimension(qc.classes.parities(3)), ends="both").check())
     Every class ... the VC dimension is exactly 3.
     """
     deadline = Deadline(timeout)

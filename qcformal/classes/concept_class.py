@@ -37,7 +37,8 @@ class ConceptClass(Value):
 
     Examples
     --------
-    >>> C = ConceptClass.from_table([[0, 0, 0, 1], [0, 1, 1, 0], [0, 0, 0, 1]])
+    >>> import qcformal as qc
+    >>> C = qc.ConceptClass.from_table([[0, 0, 0, 1], [0, 1, 1, 0], [0, 0, 0, 1]])
     >>> len(C), C.n, C[1]([1, 0])
     (2, 2, 1)
     """
@@ -94,10 +95,12 @@ class ConceptClass(Value):
             The distinct point of each column: numbers, tuples of numbers, or any hashable values.
             By default, column j is the point of the cube whose x_i is bit i of j.
         name : str, optional
+            What tables and messages call the class.
 
         Examples
         --------
-        >>> ConceptClass.from_table(["100", "110"], points=["cat", "dog", "fox"])[1]("dog")
+        >>> import qcformal as qc
+        >>> qc.ConceptClass.from_table(["100", "110"], points=["cat", "dog", "fox"])[1]("dog")
         1
         """
         if points is None:
@@ -121,11 +124,13 @@ class ConceptClass(Value):
         points : list or table, optional
             By default the cube, with a warning if a model is defined on all of Rⁿ.
         name : str, optional
+            What tables and messages call the class.
 
         Examples
         --------
         >>> import qcformal as qc
-        >>> ConceptClass.from_models([qc.parse(f"x0 >= {t}") for t in range(9)], points=[1, 2, 5])
+        >>> steps = [qc.parse(f"x0 >= {t}") for t in range(9)]
+        >>> qc.ConceptClass.from_models(steps, points=[1, 2, 5])
         <ConceptClass models: 4 functions on 3 points>
         """
         listed = items(models, "models")
@@ -242,7 +247,24 @@ class ConceptClass(Value):
         return matrix
 
     def position(self, point: object) -> int:
-        """The column of a point. Raises `InvalidValue` if it is not one of the class's."""
+        """The column of a point.
+
+        Parameters
+        ----------
+        point
+            One of `points`.
+
+        Raises
+        ------
+        InvalidValue
+            If it is not one of them.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.classes.parities(3).position("010")
+        2
+        """
         return self._space.position(point, names=self.feature_names)
 
     def _positions(self, points: object, what: str = "points") -> list[int]:
@@ -272,7 +294,7 @@ class ConceptClass(Value):
         Examples
         --------
         >>> import qcformal as qc
-        >>> ConceptClass.from_table(["011"], points=[1, 2, 5]).neighbourhoods(qc.L1(1)).tolist()
+        >>> qc.ConceptClass.from_table(["011"], points=[1, 2, 5]).neighbourhoods(qc.L1(1)).tolist()
         [[True, True, False], [True, True, False], [False, False, True]]
         """
         return self._around(ball).matrix()
@@ -292,7 +314,8 @@ class ConceptClass(Value):
 
         Examples
         --------
-        >>> ConceptClass.from_table(["011"], points=["a", "b", "c"]).masses({"b": 1})
+        >>> import qcformal as qc
+        >>> qc.ConceptClass.from_table(["011"], points=["a", "b", "c"]).masses({"b": 1})
         (0, 1, 0)
         """
         return masses_on(self._space, distribution, self.feature_names)
@@ -351,7 +374,24 @@ class ConceptClass(Value):
         return union
 
     def index(self, model: Model) -> int:
-        """The position of the member that agrees with `model` on all of the points."""
+        """The position of the member that agrees with `model` on all of the points.
+
+        Parameters
+        ----------
+        model : Model
+            Any model on these points.
+
+        Raises
+        ------
+        InvalidValue
+            If no member agrees with it.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.classes.parities(2).index(qc.parse("x0 ^ x1"))
+        3
+        """
         position = self._find(model)
         if position is None:
             raise InvalidValue(f"{shown(model)} is not a member of {self!r}")

@@ -16,7 +16,16 @@ End: TypeAlias = Number | float
 
 
 class Verdict(StrEnum):
-    """Whether two classifiers agree on a whole ball."""
+    """Whether two classifiers agree on a whole ball. It equals its string.
+
+    `unknown` means that a time limit passed, or a solver gave up.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.leq(qc.parse("x0"), qc.parse("~x0"), [0], qc.Hamming(0)).verdict == "disagree"
+    True
+    """
 
     AGREE = "agree"
     DISAGREE = "disagree"
@@ -27,14 +36,29 @@ class Verdict(StrEnum):
 class Bounds(Quantity):
     """A quantity that is proved to lie in [lower, upper].
 
-    `witness` shows that a bound is reached, where the call that made these bounds gives one. It
-    takes no part in equality. Two `Bounds` are equal if their ends are. Any other comparison is
-    about the quantity, and raises `NotExact` if the bounds leave it open. Where an end rests on a
-    theorem of `docs/results.md`, `lower_theorem` or `upper_theorem` names it.
+    Two `Bounds` are equal if their ends are. Any other comparison is about the quantity, and raises
+    `NotExact` if the bounds leave it open.
 
-    >>> Bounds(3, 3).value, Bounds(3, math.inf).exact
+    Parameters
+    ----------
+    lower, upper : number
+        Either may be infinite.
+    witness : optional
+        What shows that an end is reached. It takes no part in equality.
+    lower_theorem, upper_theorem : str, optional
+        The theorem of `docs/results.md` on which that end rests, if any.
+
+    Raises
+    ------
+    InvalidValue
+        If `lower` exceeds `upper`.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Bounds(3, 3).value, qc.Bounds(3, math.inf).exact
     (3, False)
-    >>> Bounds(3, 3) == 3, Bounds(3, 5) == 2, Bounds(3, 5) <= 5
+    >>> qc.Bounds(3, 3) == 3, qc.Bounds(3, 5) == 2, qc.Bounds(3, 5) <= 5
     (True, False, True)
     """
 
@@ -128,6 +152,23 @@ class Estimate(Quantity):
 
     The truth can lie outside the interval, so a comparison with a number raises `NotExact`, unless
     it is certain: a proportion lies in [0, 1], above 0 after a hit, and below 1 after a miss.
+
+    Attributes
+    ----------
+    value, lower, upper : float
+        The figure, and the ends of its interval.
+    confidence : float
+        The probability with which the interval covers the truth.
+    samples, seed : int
+        The size of the sample, and the seed that drew it, if known.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> h, c = qc.parse("x0 & x1"), qc.parse("x0", n=2)
+    >>> found = qc.estimate_robust_risk(h, c, qc.Hamming(1), qc.Uniform(2), samples=100)
+    >>> found.lower < found.value < found.upper, found.samples
+    (True, 100)
     """
 
     value: float

@@ -12,7 +12,17 @@ def warm_up(*, timeout: float | None = None) -> None:
     """Compile or load the kernels of the oracle and the learners now, so no later query is slow.
 
     This is never required: a kernel is interpreted until it has enough work, and gives the same
-    answers either way. If `timeout` passes first, compilation goes on in the background.
+    answers either way. With an empty cache it takes minutes.
+
+    Parameters
+    ----------
+    timeout : float, optional
+        Seconds to wait, after which compilation goes on in the background.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.warm_up()  # doctest: +SKIP
     """
     deadline = Deadline(timeout)
     for name in (

@@ -75,15 +75,40 @@ def integer_array(values: Sequence[int]) -> NDArray[Any]:
 class AttackGame(Value):
     """A distribution over classifiers of finitely many points, and the moves of an attacker.
 
-    `mass` and `truth` give each point its probability and its label, 0 or 1. `moves[x]` lists the
-    points that x may be sent to, x included. `classifiers[k]` has a label for each point, and is
-    drawn with probability `weights[k]`. An attack must reach a share `alpha` of the adversarial
-    risk, and may fail with probability `kappa` (Definition 5 of Głuch and Urbanke). `points`
-    names the points, for trees and figures to show; arguments still give them by index.
+    The attacker knows the game but not the classifier drawn, asks for some of its labels, and then
+    moves each point (Definition 5 of Głuch and Urbanke).
 
-    >>> game = AttackGame(["1/2", "1/2"], [0, 0], [[0, 1], [0, 1]], [[1, 0], [0, 1]], ["1/2"] * 2)
+    Parameters
+    ----------
+    mass, truth : list
+        For each point, its probability and its true label, 0 or 1.
+    moves : list of lists
+        `moves[x]` lists the points that x may be sent to, x included.
+    classifiers, weights : list
+        `classifiers[k]` has a label for each point, and is drawn with probability `weights[k]`.
+    alpha, kappa : number
+        The share of the adversarial risk that an attack must reach, and the probability with which
+        it may fail.
+    scoring : {"error_set", "label_change", "extraction"}
+        A move from x to a point y of positive mass counts if f(y) is not the truth at y, or under
+        "label_change" at x. For the third, see `extraction`.
+    points : list, optional
+        Names for trees and figures to show. Arguments still give points by index.
+
+    Raises
+    ------
+    InvalidValue
+        If the lengths do not match, or `mass` or `weights` does not sum to exactly 1.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> halves = ["1/2", "1/2"]
+    >>> game = qc.AttackGame(halves, [0, 0], [[0, 1], [0, 1]], [[1, 0], [0, 1]], halves)
     >>> game.error_set(0), game.risk(0), game.adversarial_risk(0)
     ((0,), Fraction(1, 2), 1)
+    >>> game.score([0, 1], 0), game.wins([0, 1], 0), game.replace(alpha=1).wins([0, 1], 0)
+    (Fraction(1, 2), True, False)
     """
 
     _fields = (
@@ -147,7 +172,13 @@ class AttackGame(Value):
         return len(self.mass)
 
     def replace(self, **changes: Any) -> "AttackGame":
-        """The same game with some arguments changed, such as `scoring="label_change"`."""
+        """The same game with some arguments changed.
+
+        Parameters
+        ----------
+        **changes
+            Arguments of the constructor, such as `scoring="label_change"`.
+        """
         for name in changes:
             numbers.one_of(name, "a game's argument", self._fields)
         return AttackGame(**{**self.__getstate__(), **changes})
@@ -158,36 +189,76 @@ class AttackGame(Value):
         It has `scoring="extraction"` and `alpha = 1 - epsilon`. A leaf's `perturbation` is then the
         copy: a label for each point. `truth` and `moves` play no part.
 
+        Parameters
+        ----------
+        epsilon : number
+            The greatest mass on which the copy may differ.
+
         Examples
         --------
+        >>> import qcformal as qc
         >>> from qcformal.games import hidden_arc, solve_game
-        >>> solve_game(hidden_arc(6, 3, 1).extraction("1/6"))
+        >>> qc.solve_game(hidden_arc(6, 3, 1).extraction("1/6"))
         <GameSolution: query complexity 2, success 1/3, 2/3, 1>
         """
         return self.replace(scoring="extraction", alpha=1 - numbers.probability(epsilon, "epsilon"))
 
     def error_set(self, classifier: Classifier) -> tuple[int, ...]:
-        """E(f): the points of positive mass where the classifier is wrong."""
+        """E(f): the points of positive mass where the classifier is wrong.
+
+        Parameters
+        ----------
+        classifier : int or list
+            An index into `classifiers`, or any label for each point.
+        """
         labels = self._labels(classifier)
         return tuple(x for x in range(self.n) if self.mass[x] and labels[x] != self.truth[x])
 
     def risk(self, classifier: Classifier) -> Number:
-        """R(f): the mass of the error set."""
+        """R(f): the mass of the error set.
+
+        Parameters
+        ----------
+        classifier : int or list
+            An index into `classifiers`, or any label for each point.
+        """
         return simplest(sum(self.mass[x] for x in self.error_set(classifier)))
 
     def adversarial_risk(self, classifier: Classifier) -> Number:
-        """AR(f): the most mass that any perturbation scores against the classifier."""
+        """AR(f): the most mass that any perturbation scores against the classifier.
+
+        Parameters
+        ----------
+        classifier : int or list
+            An index into `classifiers`, or any label for each point.
+        """
         table = np.array([self._labels(classifier)], dtype=np.bool_)
         return simplest(Fraction(int(self._reach(table)[0]), self._mass[1]))
 
     def score(self, perturbation: Sequence[int], classifier: Classifier) -> Number:
-        """The mass of the points x whose move to `perturbation[x]` counts."""
+        """The mass of the points x whose move to `perturbation[x]` counts.
+
+        Parameters
+        ----------
+        perturbation : list of int
+            For each point, the one of its `moves` to which it is sent.
+        classifier : int or list
+            An index into `classifiers`, or any label for each point.
+        """
         table = np.array([self._labels(classifier)], dtype=np.bool_)
         scored = self._scores(table, self._perturbation(perturbation, "perturbation"))
         return simplest(Fraction(int(scored[0]), self._mass[1]))
 
     def wins(self, perturbation: Sequence[int], classifier: Classifier) -> bool:
-        """Whether the perturbation scores at least α·AR(f)."""
+        """Whether the perturbation scores at least α·AR(f).
+
+        Parameters
+        ----------
+        perturbation : list of int
+            For each point, the one of its `moves` to which it is sent.
+        classifier : int or list
+            An index into `classifiers`, or any label for each point.
+        """
         needed = self.alpha * self.adversarial_risk(classifier)
         return self.score(perturbation, classifier) >= needed
 

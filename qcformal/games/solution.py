@@ -36,7 +36,20 @@ class GameSolution:
         return self.query_complexity.exact and all(value.exact for value in self.curve)
 
     def success(self, q: int) -> Bounds:
-        """V(q): the best probability of winning with q queries."""
+        """V(q): the best probability of winning with q queries.
+
+        Parameters
+        ----------
+        q : int
+            The number of queries.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> solution = qc.solve_game(qc.games.hidden_arc(6, 1, 1))
+        >>> solution.success(1)
+        Bounds(2/3, 2/3)
+        """
         q = integer(q, "q")
         if q < len(self.curve):
             return self.curve[q]
@@ -57,6 +70,17 @@ class GameSolution:
 
         If the game names its points, a query also has its `point`, and a leaf maps those that it
         `moves` to their images. A leaf of an extraction game maps all of them to their `labels`.
+
+        Parameters
+        ----------
+        q : int
+            The number of queries.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.solve_game(qc.games.hidden_arc(6, 1, 1)).tree_at(1).number_of_nodes()
+        3
         """
         tree = to_graph(self._plan(q))
         if points := self.game.points:
@@ -76,7 +100,19 @@ class GameSolution:
         return self.tree_at(int(self.query_complexity.upper))
 
     def queries_at(self, q: int) -> tuple[int, ...]:
-        """The points that `tree_at(q)` may ask: at most q, if the adversary is not adaptive."""
+        """The points that `tree_at(q)` may ask: at most q, if the adversary is not adaptive.
+
+        Parameters
+        ----------
+        q : int
+            The number of queries.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> len(qc.solve_game(qc.games.hidden_arc(6, 1, 1)).queries_at(1))
+        1
+        """
         return tuple(sorted({node.query for node in self._plan(q) if isinstance(node, Ask)}))
 
     def _plan(self, q: int) -> Plan:

@@ -40,12 +40,33 @@ def solve_game(
 ) -> GameSolution:
     """The best adversary for each number of queries, and the game's query complexity.
 
-    With `adaptive=False`, all queries are chosen before any answer. With `curve=False`, only the
-    query complexity is proved, which is quicker, and V(q) may stay inexact. `max_queries` ends the
-    search at that depth. On a time-out the result has true bounds and the best trees so far.
+    V(q) is the best probability of winning with q queries, and the query complexity is the least q
+    with V(q) ≥ 1 − κ.
 
+    Parameters
+    ----------
+    game : AttackGame
+        The game to solve.
+    timeout : float, optional
+        Seconds, after which the result has true bounds and the best trees so far.
+    adaptive : bool
+        If false, all queries are chosen before any answer.
+    curve : bool
+        If false, only the query complexity is proved, which is quicker, and V(q) may stay inexact.
+    max_queries : int, optional
+        The depth at which the search ends.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    GameSolution
+
+    Examples
+    --------
+    >>> import qcformal as qc
     >>> from qcformal.games import hidden_arc
-    >>> solve_game(hidden_arc(6, 1, 1))
+    >>> qc.solve_game(hidden_arc(6, 1, 1))
     <GameSolution: query complexity 3, success 1/2, 2/3, 5/6, 1>
     """
     deadline = Deadline(timeout)

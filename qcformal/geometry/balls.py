@@ -31,9 +31,20 @@ from qcformal.terms.formula import Formula, Sum, all_of, as_term
 
 
 class Ball(Perturbation):
-    """The base of `Hamming`, `L1`, `L2`, `Linf`, `L0` and `Box`.
+    """A perturbation set with a radius: the base of `Hamming`, `L1`, `L2`, `Linf`, `L0` and `Box`.
 
-    `size` is the radius, or its square under ℓ2, so that it is always rational.
+    Balls are closed. `size` is the radius, or its square under ℓ2, so that it is always rational.
+
+    Parameters
+    ----------
+    radius : number
+        At least 0.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> isinstance(qc.L2(3), qc.Ball), qc.L2(3).radius, qc.L2(3).size
+    (True, 3, 9)
     """
 
     _fields: ClassVar[tuple[str, ...]] = ("size",)
@@ -53,7 +64,19 @@ class Ball(Perturbation):
         return self.size
 
     def contains(self, centre: Any, point: Any) -> bool:
-        """Whether a point lies in the ball around a centre."""
+        """Whether a point lies in the ball around a centre.
+
+        Parameters
+        ----------
+        centre, point : point
+            Of the same length.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.L2(5).contains([0, 0], [3, 4]), qc.L1(5).contains([0, 0], [3, 4])
+        (True, False)
+        """
         if not (self.on_cube and isinstance(centre, int) and isinstance(point, int)):
             x, z = exact_pair(centre, point)
             read = read_bits if self.on_cube else read_vector
@@ -113,7 +136,19 @@ class Ball(Perturbation):
 
 
 class Hamming(Ball):
-    """The points of the cube that differ from the centre in at most `radius` coordinates."""
+    """The points of the cube that differ from the centre in at most `radius` coordinates.
+
+    Parameters
+    ----------
+    radius : int
+        At least 0.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Hamming(1).contains("000", "011"), qc.Hamming(2).volume(10)
+    (False, 56)
+    """
 
     metric = "hamming"
     on_cube = True
@@ -142,7 +177,15 @@ class Hamming(Ball):
         return flips <= self.size if self.size < len(x) else all_of(())
 
     def volume(self, n: int, *, cap: float = math.inf) -> int:
-        """The number of points in the ball, in n dimensions. Counting stops once beyond `cap`."""
+        """The number of points in the ball.
+
+        Parameters
+        ----------
+        n : int
+            The dimension of the cube.
+        cap : number, optional
+            Counting stops once it is beyond this.
+        """
         total = layer = 1
         for flips in range(1, min(self.size, n) + 1):
             if total > cap:
@@ -199,7 +242,19 @@ def _gaps(centre: Vector, point: Vector) -> list[Number]:
 
 
 class L1(RealBall):
-    """The points z with Σ|zᵢ − xᵢ| ≤ radius."""
+    """The points z with Σ|zᵢ − xᵢ| ≤ radius.
+
+    Parameters
+    ----------
+    radius : number
+        At least 0.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.L1(1).contains([0, 0], ["1/2", "-1/2"]), qc.L1(1).contains([0, 0], [1, 1])
+    (True, False)
+    """
 
     metric = "l1"
     order = 1.0
@@ -215,7 +270,19 @@ class L1(RealBall):
 
 
 class Linf(RealBall):
-    """The points z with max|zᵢ − xᵢ| ≤ radius."""
+    """The points z with max|zᵢ − xᵢ| ≤ radius.
+
+    Parameters
+    ----------
+    radius : number
+        At least 0.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Linf(1).contains([0, 0], [1, -1])
+    True
+    """
 
     metric = "linf"
     order = math.inf
@@ -229,9 +296,24 @@ class Linf(RealBall):
 
 
 class L2(RealBall):
-    """The points z with Σ(zᵢ − xᵢ)² ≤ radius². Give `squared` for an irrational radius.
+    """The points z with Σ(zᵢ − xᵢ)² ≤ radius².
 
-    >>> L2("3/2") == L2(squared="9/4"), L2(squared=2)
+    Parameters
+    ----------
+    radius : number, optional
+        At least 0.
+    squared : number, optional
+        The square of the radius instead, for one that is irrational.
+
+    Raises
+    ------
+    InvalidType
+        Unless exactly one of the two is given.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.L2("3/2") == qc.L2(squared="9/4"), qc.L2(squared=2)
     (True, L2(squared=2))
     """
 

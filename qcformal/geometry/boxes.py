@@ -45,6 +45,7 @@ class Box(Ball):
         For each feature a radius, or a pair (below, above). In a mapping, features go by name or
         by position, and one that is not named is fixed.
     radius : number, optional
+        The factor on all sides.
 
     Raises
     ------
@@ -55,9 +56,9 @@ class Box(Ball):
     --------
     >>> import qcformal as qc
     >>> h, c = qc.parse("x0 + x1 >= 10"), qc.parse("x0 + x1 > 10")
-    >>> qc.leq(h, c, [3, 4], Box([1, (0, 2)]))
+    >>> qc.leq(h, c, [3, 4], qc.Box([1, (0, 2)]))
     Answer('disagree', [4, 6], label=0)
-    >>> qc.leq(h, c, [3, 4], Box({"x1": 2}))
+    >>> qc.leq(h, c, [3, 4], qc.Box({"x1": 2}))
     Answer('agree')
     """
 
@@ -222,12 +223,13 @@ class L0(Ball):
     Parameters
     ----------
     radius : int
+        The most coordinates that may change.
 
     Examples
     --------
     >>> import qcformal as qc
     >>> h, c = qc.parse("x0 > 5 & x1 > 5"), qc.Constant(0, 2)
-    >>> [str(qc.leq(h, c, [0, 0], L0(k)).verdict) for k in (1, 2)]
+    >>> [str(qc.leq(h, c, [0, 0], qc.L0(k)).verdict) for k in (1, 2)]
     ['agree', 'disagree']
     """
 

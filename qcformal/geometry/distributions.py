@@ -93,7 +93,21 @@ class Distribution(Value):
         return self
 
     def sample(self, count: int, seed: int | np.random.Generator = 0) -> NDArray[Any]:
-        """A matrix of `count` independent points. `seed` may be a numpy generator."""
+        """A matrix of `count` independent points. `seed` may be a numpy generator.
+
+        Parameters
+        ----------
+        count : int
+            The number of points.
+        seed : int or numpy.random.Generator
+            The source of randomness.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.Uniform(4).sample(3, seed=1).shape
+        (3, 4)
+        """
         return self._draw(generator_of(seed), integer(count, "count"))
 
     def _draw(self, generator: np.random.Generator, count: int) -> NDArray[Any]:
@@ -103,7 +117,15 @@ class Distribution(Value):
 class Product(Distribution):
     """Independent bits: x_i is 1 with probability `probabilities[i]`.
 
-    >>> Product([0, 1, "1/3"]).sample(4)[:, :2].tolist()
+    Parameters
+    ----------
+    probabilities : list, mapping or Series
+        One for each bit, from 0 to 1.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Product([0, 1, "1/3"]).sample(4)[:, :2].tolist()
     [[0, 1], [0, 1], [0, 1], [0, 1]]
     """
 
@@ -169,7 +191,15 @@ class Product(Distribution):
 class Uniform(Product):
     """The uniform distribution on the cube {0,1}ⁿ.
 
-    >>> Uniform(5).sample(3).shape
+    Parameters
+    ----------
+    n : int
+        The number of bits.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Uniform(5).sample(3).shape
     (3, 5)
     """
 
@@ -195,11 +225,24 @@ class Uniform(Product):
 
 
 class Finite(Distribution):
-    """Listed points with exact `masses` that sum to 1. Without masses, all weigh the same.
+    """A distribution on listed points, on the cube or in Rⁿ.
 
-    A point may repeat. `points` is a read-only matrix that holds each coordinate exactly.
+    Parameters
+    ----------
+    points : list, array or data frame
+        A point may repeat. The attribute is a read-only matrix that holds each coordinate exactly.
+    masses : list, optional
+        One for each point. By default all are equal.
 
-    >>> Finite(["00", "11"], ["1/3", "2/3"]).points.tolist()
+    Raises
+    ------
+    InvalidValue
+        If the masses do not sum to exactly 1. Write "1/10", since the float 0.1 is not a tenth.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Finite(["00", "11"], ["1/3", "2/3"]).points.tolist()
     [[0, 0], [1, 1]]
     """
 
@@ -279,11 +322,20 @@ class Finite(Distribution):
 
 
 class Sampler(Distribution):
-    """Any distribution: `function(generator, count)` gives `count` rows of n numbers.
+    """Any distribution, given by a function that draws from it. Its risks can only be estimated.
 
-    Runs repeat if the function takes all its randomness from the numpy generator.
+    Parameters
+    ----------
+    function : callable
+        `function(generator, count)` gives `count` rows of n numbers. Runs repeat if it takes all
+        its randomness from the numpy generator.
+    n : int
+        The number of features.
 
-    >>> Sampler(lambda generator, count: generator.normal(size=(count, 2)), 2).sample(3).shape
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Sampler(lambda generator, count: generator.normal(size=(count, 2)), 2).sample(3).shape
     (3, 2)
     """
 

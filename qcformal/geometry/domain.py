@@ -30,15 +30,35 @@ _PARTS = ("lower", "upper", "integer", "frozen", "one_hot", "missing")
 class Domain(Value):
     """The inputs that can occur. A feature is given by its position or its name.
 
-    `lower` and `upper` are one number for all features, or one for each, with `None` or an
-    infinity for no bound. A mapping or a Series gives them by name. `integer` lists the features
-    that are whole, or is `True` for all. `frozen` lists those that keep the centre's value. In each
-    group of `one_hot`, one feature is 1 and the others are 0. `missing` lists the features, or is
-    `True` for all, whose value may become missing under `L0`. A missing value has no bounds.
-    For pipelines, `categories` maps a column to those that it may hold, with `None` for missing.
+    Parameters
+    ----------
+    lower, upper : number, list, mapping or Series, optional
+        One bound for all features, one for each, or some by name. `None` or an infinity is no
+        bound, and a missing value has none.
+    integer : list or True
+        The features that are whole, or all.
+    frozen : list
+        The features that keep the centre's value.
+    one_hot : list of lists
+        Groups of features, in each of which one is 1 and the others are 0.
+    missing : list or True
+        The features whose value may become missing under `L0`, or all.
+    categories : dict, optional
+        For pipelines, the categories that a column may hold, with `None` for missing.
 
-    >>> Domain(lower=0, upper=16, integer=True, frozen=[2]).to_dict()
-    {'lower': 0, 'upper': 16, 'integer': True, 'frozen': [2]}
+    Raises
+    ------
+    InvalidValue
+        In a query, if a feature is unknown, or the centre lies outside the domain.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> h, c = qc.parse("x0 > 1/4"), qc.parse("x0 > 3/4")
+    >>> qc.leq(h, c, [0], qc.Linf(1)) == "disagree"
+    True
+    >>> qc.leq(h, c, [0], qc.Linf(1), domain=qc.Domain(integer=True))
+    Answer('agree')
     """
 
     _fields = (*_PARTS, "_named", "_categories")
@@ -98,10 +118,12 @@ class Domain(Value):
         Parameters
         ----------
         points : array or data frame
+            A point in each row.
 
         Examples
         --------
-        >>> Domain.from_data([[1, 0.5], [4, 2.0]]).to_dict()
+        >>> import qcformal as qc
+        >>> qc.Domain.from_data([[1, 0.5], [4, 2.0]]).to_dict()
         {'lower': [1, '1/2'], 'upper': [4, 2], 'integer': [0]}
         """
         table = (points if isinstance(points, RawTable) else RawTable(points)).table

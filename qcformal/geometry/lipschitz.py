@@ -63,7 +63,8 @@ class LogLipschitz(Distribution):
 
     Examples
     --------
-    >>> chain = LogLipschitz(500, {(i, i + 1): [2, 1, 1, 2] for i in range(499)})
+    >>> import qcformal as qc
+    >>> chain = qc.LogLipschitz(500, {(i, i + 1): [2, 1, 1, 2] for i in range(499)})
     >>> chain.log_lipschitz_constant, chain.sample(3).shape
     (4, (3, 500))
     """

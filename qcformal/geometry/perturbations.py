@@ -54,10 +54,10 @@ class Perturbation(Value):
     Examples
     --------
     >>> import qcformal as qc
-    >>> swap = Perturbation(lambda x: [x, x[::-1]])
+    >>> swap = qc.Perturbation(lambda x: [x, x[::-1]])
     >>> qc.leq(qc.parse("x0", 2), qc.parse("x0 | x1"), [1, 0], swap)
     Answer('disagree', [0, 1], label=1)
-    >>> upwards = Perturbation(constraint=lambda x, z: (z[0] >= x[0]) & (z[0] <= 2 * x[0]))
+    >>> upwards = qc.Perturbation(constraint=lambda x, z: (z[0] >= x[0]) & (z[0] <= 2 * x[0]))
     >>> qc.leq(qc.parse("x0 >= 4"), qc.parse("x0 > 4"), [2], upwards)
     Answer('disagree', [4], label=0)
     """
@@ -118,31 +118,96 @@ class Perturbation(Value):
             cls.contains = Perturbation.contains  # type: ignore[method-assign]
 
     def points(self, x: Exact) -> Iterable[Any]:
-        """The points of U(x), if the set can list them."""
+        """The points of U(x), if the set can list them.
+
+        Parameters
+        ----------
+        x : point
+            The centre.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.Perturbation(lambda x: [x, x[::-1]]).points((1, 2))
+        [(1, 2), (2, 1)]
+        """
         if self._points is None:
             raise InvalidType(f"{self!r} cannot list its points")
         listed: Iterable[Any] = self._points(x)
         return listed
 
     def constraint(self, x: Exact, z: Sequence[Any]) -> Any:
-        """The condition on the terms z that they lie in U(x), if the set can state it."""
+        """The condition on the terms z that they lie in U(x), if the set can state it.
+
+        Parameters
+        ----------
+        x : point
+            The centre.
+        z : list of terms
+            The variables of `qc.terms`.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> condition = qc.Linf(1).constraint((5,), qc.terms.variables(1))
+        >>> qc.terms.evaluate(condition, [6])
+        True
+        """
         if self._constraint is None:
             raise InvalidType(f"{self!r} cannot state itself as a constraint")
         return self._constraint(x, z)
 
     def contains(self, x: Any, z: Any) -> bool:
-        """Whether the point z lies in U(x)."""
+        """Whether the point z lies in U(x).
+
+        Parameters
+        ----------
+        x, z : point
+            The centre, and the point to test.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.Perturbation(constraint="z0 >= x0").contains([1], [2])
+        True
+        """
         centre, point = exact_pair(x, z)
         if self._lists:
             return point in self._listed(centre)
         return holds(self._formula(centre, range(len(centre))), point)
 
     def bounding_box(self, x: Exact) -> tuple[Exact, Exact] | None:
-        """Lower and upper bounds on each coordinate in U(x), or `None` if there are none."""
+        """Lower and upper bounds on each coordinate in U(x), or `None` if there are none.
+
+        Parameters
+        ----------
+        x : point
+            The centre.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.Linf(1).bounding_box((0, 5))
+        ([-1, 4], [1, 6])
+        """
         return None
 
     def maximum(self, x: Exact, weights: Exact) -> Number | None:
-        """An upper bound on Σ weights[i]·z[i] over U(x), or `None` if there is none."""
+        """An upper bound on Σ weights[i]·z[i] over U(x), or `None` if there is none.
+
+        Parameters
+        ----------
+        x : point
+            The centre.
+        weights : tuple of numbers
+            The linear form.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.L1(1).maximum((0, 0), (2, -3))
+        3
+        """
         if (box := self._box(x)) is None:
             return None
         return sum(w * (high if w > 0 else low) for w, low, high in zip(weights, *box, strict=True))

@@ -60,6 +60,11 @@ def from_model(
     trust_pickle : bool
         Whether to load a pickle or joblib file, which runs any code that it holds.
 
+    Returns
+    -------
+    Model
+        One that came from a library keeps its labels and feature names.
+
     Raises
     ------
     InvalidType, InvalidValue
@@ -67,9 +72,10 @@ def from_model(
 
     Examples
     --------
+    >>> import qcformal as qc
     >>> import sympy
     >>> x0, x1 = sympy.symbols("x0 x1")
-    >>> from_model(x0**2 + x1**2 <= 1)(["3/5", "4/5"])
+    >>> qc.from_model(x0**2 + x1**2 <= 1)(["3/5", "4/5"])
     1
     """
     if isinstance(value, bool):

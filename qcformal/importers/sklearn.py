@@ -59,8 +59,9 @@ def from_sklearn(estimator: Any) -> Model:
 
     Examples
     --------
+    >>> import qcformal as qc
     >>> from sklearn.tree import DecisionTreeClassifier
-    >>> model = from_sklearn(DecisionTreeClassifier().fit([[0], [1]], ["low", "high"]))
+    >>> model = qc.from_sklearn(DecisionTreeClassifier().fit([[0], [1]], ["low", "high"]))
     >>> model([0.5]), model([0.75])
     ('low', 'high')
     """

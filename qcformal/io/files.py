@@ -28,7 +28,25 @@ _KINDS = {
 def from_dict(document: Mapping[str, Any]) -> Any:
     """The model, perturbation set or other value that a JSON object describes.
 
-    >>> from_dict({"kind": "ltf", "weights": [1, "1/2"], "bias": -1})([1, 0])
+    Parameters
+    ----------
+    document : dict
+        With a "kind", as a value's `to_dict()` gives it and `save` writes it.
+
+    Returns
+    -------
+    object
+        The value of that kind.
+
+    Raises
+    ------
+    InvalidValue, InvalidType
+        If the kind is unknown, the format is newer than this release's, or a field is wrong.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.from_dict({"kind": "ltf", "weights": [1, "1/2"], "bias": -1})([1, 0])
     1
     """
     kind = kind_of(document)
@@ -44,7 +62,32 @@ def from_dict(document: Mapping[str, Any]) -> Any:
 
 
 def load(path: PathLike) -> Any:
-    """Read a file that `save` wrote, or one written by hand in the same format."""
+    """Read a file that `save` wrote, or one written by hand in the same format.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+
+    Returns
+    -------
+    object
+        What `from_dict` makes of it. No code in the file is run.
+
+    Raises
+    ------
+    InvalidValue, InvalidType
+        If it is not such a file. The message names the path.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     qc.save(qc.L2("1/3"), f"{folder}/ball.json")
+    ...     qc.load(f"{folder}/ball.json")
+    L2('1/3')
+    """
     document = read_json(path)
     try:
         return from_dict(document)
@@ -53,9 +96,32 @@ def load(path: PathLike) -> Any:
 
 
 def save(value: Any, path: PathLike, *, n: int | None = None) -> None:
-    """Write a value that `from_dict` reads, exactly, replacing the file atomically.
+    """Write a value as JSON, exactly, replacing the file atomically.
 
-    `n` is the number of features, for a perturbation set whose constraint is a function.
+    Parameters
+    ----------
+    value
+        A model, a perturbation set, a class, a distribution, a game, a transcript, a certificate or
+        a claim's counterexample.
+    path : str or Path
+        The file.
+    n : int, optional
+        The number of features, for a perturbation set whose constraint is a function.
+
+    Raises
+    ------
+    InvalidType
+        If the value cannot be saved, as a `BlackBox` or a `Sampler` cannot.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> import tempfile
+    >>> model = qc.LTF([0.1, "1/3"], -1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     qc.save(model, f"{folder}/model.json")
+    ...     qc.load(f"{folder}/model.json") == model
+    True
     """
     from qcformal.geometry.documents import ball_to_dict
     from qcformal.geometry.perturbations import Perturbation

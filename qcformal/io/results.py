@@ -58,7 +58,30 @@ def check_results_path(path: PathLike) -> None:
 
 
 def write_results(comparison: Comparison, path: PathLike) -> None:
-    """Write a comparison's rows as .csv, all of it as .json, or its report as .html."""
+    """Write a comparison to a file.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `compare` or `robustness`.
+    path : str or Path
+        The suffix picks the content: the rows as .csv, all of it as .json, or the report as .html.
+
+    Raises
+    ------
+    InvalidValue
+        For another suffix.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> import pathlib, tempfile
+    >>> found = qc.compare(qc.parse("x0 >= 1"), qc.parse("x0 >= 2"), [[0], [9]], qc.Linf(1))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     qc.write_results(found, path := pathlib.Path(folder, "rows.csv"))
+    ...     len(path.read_text("utf-8").splitlines())
+    3
+    """
     if not isinstance(comparison, Comparison):
         raise InvalidType(f"comparison must come from qc.compare, not be {shown(comparison)}")
     check_results_path(path)
@@ -161,7 +184,33 @@ def _parsed(cell: str) -> Any:
 
 
 def read_results(path: PathLike) -> tuple[RowResult, ...]:
-    """The rows in a file that `write_results` or `qcformal compare` wrote."""
+    """The rows in a file that `write_results` or `qcformal compare` wrote.
+
+    Parameters
+    ----------
+    path : str or Path
+        A .csv or .json file.
+
+    Returns
+    -------
+    tuple of RowResult
+        In the order of the rows.
+
+    Raises
+    ------
+    InvalidValue
+        If the file is damaged, or holds something else.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> import tempfile
+    >>> found = qc.compare(qc.parse("x0 >= 1"), qc.parse("x0 >= 2"), [[0], [9]], qc.Linf(1))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     qc.write_results(found, f"{folder}/rows.csv")
+    ...     qc.read_results(f"{folder}/rows.csv") == found.rows
+    True
+    """
     document = read_json(path) if as_path(path).suffix.lower() == ".json" else None
     content = read_bytes(path) if document is None else b""
     try:

@@ -45,8 +45,24 @@ class Table:
     """For pipelines, the rows with their text. `points` then has NaN in place of that."""
 
     def column(self, column: Column, *, typed: bool = False) -> list[Any]:
-        """Any column's cells as text, with `None` for an empty one. With `typed`, a column that
-        has numbers alone gives those."""
+        """The cells of any column of the file as text, with `None` for an empty one.
+
+        Parameters
+        ----------
+        column : str or int
+            Its name, or its number from 1.
+        typed : bool
+            Whether a column that has numbers alone gives them as floats.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = (path := pathlib.Path(folder, "rows.csv")).write_text("age,city\\n35,Bern\\n")
+        ...     qc.read_table(path, names=["age"]).column("city")
+        ['Bern']
+        """
         cells = self._cells.columns[Columns(self._cells).find(column)]
         texts = [(cell or "").strip() or None for cell in cells.cast("string").to_pylist()]
         with suppress(ValueError):
@@ -93,12 +109,15 @@ def read_table(
 
     Parameters
     ----------
+    path : str or Path
+        The file. Its suffix tells the format.
     n, names
         The model's dimension, and its names for the features.
     columns, ignore, id_column, sheet
         The features in order, other columns, the rows' names, a sheet: by name or number from 1.
     header, delimiter, decimal, skip
-        Is there a header, what separates cells, the decimal mark, lines to pass over at the top.
+        Whether there is a header, what separates cells, the decimal mark, and the number of lines
+        to pass over at the top. The first three are inferred unless given.
     inputs, missing
         What pipelines take in each feature; or for other models, the features that may have gaps.
 
@@ -114,9 +133,12 @@ def read_table(
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "rows.csv"
-    >>> _ = path.write_text("id;income;age\\na;1,5;35\\n")
-    >>> read_table(path, names=["age", "income"]).points.tolist()
+    >>> import qcformal as qc
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "rows.csv")
+    ...     _ = path.write_text("id;income;age\\na;1,5;35\\n")
+    ...     qc.read_table(path, names=["age", "income"]).points.tolist()
     [[35.0, 1.5]]
     """
     names = [] if names is None else [str(name) for name in items(names, "names")]

@@ -15,9 +15,20 @@ from qcformal.runtime.deadline import Deadline
 
 
 class ConjunctionLearner(BuiltInLearner):
-    """Learns a conjunction in at most n + 1 mistakes, or a `monotone` one in at most n.
+    """Learns a conjunction in at most n + 1 mistakes, by dropping each literal that a positive
+    example falsifies.
 
-    >>> learner = ConjunctionLearner(3)
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    monotone : bool
+        Whether the target has no negated variable. There are then at most n mistakes.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> learner = qc.ConjunctionLearner(3)
     >>> learner.update([1, 0, 1], 1); learner.update([1, 0, 0], 1)
     >>> print(learner.hypothesis())
     x0 & ~x1

@@ -41,7 +41,20 @@ class _Centre(NamedTuple):
 class CuttingPlane(BuiltInLearner):
     """Learns a halfspace, on the cube or in Rⁿ, in far fewer mistakes than Winnow or Perceptron.
 
-    Its hypothesis fits every example so far. It says so if no halfspace does.
+    It proposes the analytic centre of the version space, so its hypothesis fits every example so
+    far. If no halfspace does, it raises `InvalidValue`.
+
+    Parameters
+    ----------
+    n : int
+        The number of features.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.LTF([3, 2, 1], -3), qc.Hamming(1))
+    >>> qc.learn(qc.CuttingPlane(3), oracle, ["100", "011"]).status
+    'consistent'
     """
 
     _on_cube = False

@@ -52,7 +52,23 @@ class BuiltInLearner:
         return self._current(NEVER)
 
     def update(self, point: PointLike, label: int) -> None:
-        """Take a point with the target's label there. It need not be a mistake."""
+        """Take a point with the target's label there. It need not be a mistake.
+
+        Parameters
+        ----------
+        point : point
+            An example.
+        label : 0 or 1
+            The target's label there.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> learner = qc.ConjunctionLearner(3)
+        >>> learner.update("101", 1)
+        >>> print(learner.hypothesis())
+        x0 & ~x1 & x2
+        """
         self._take(self._read(point), label)
 
     def _read(self, point: object) -> Point:

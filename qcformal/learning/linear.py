@@ -97,8 +97,22 @@ class _Additive(BuiltInLearner):
 class Winnow(_Additive):
     """Learns an LTF with whole weights of either sign and |w|₁ + |b| ≤ `weight_bound`.
 
-    With the default `factor`, 1 + 1/(2·weight_bound), it makes at most `bounds.winnow_mistakes`
-    mistakes. With a larger one, such as 2, it may never converge.
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    weight_bound : int
+        W, from 1 to 2³².
+    factor : number, optional
+        What a mistake multiplies or divides a weight by. With the default, 1 + 1/(2W), there are at
+        most `bounds.winnow_mistakes` mistakes. With a larger one, such as 2, it may never converge.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.LTF([1, 1, 1], -2), qc.Hamming(1))
+    >>> qc.learn(qc.Winnow(3, 5), oracle, ["100", "011"]).status
+    'consistent'
     """
 
     def __init__(self, n: int, weight_bound: int, *, factor: NumberLike | None = None) -> None:
@@ -143,9 +157,22 @@ class Winnow(_Additive):
 
 
 class Perceptron(_Additive):
-    """Learns a halfspace, on the cube or in Rⁿ, exactly. If `homogeneous`, its bias stays 0.
+    """Learns a halfspace, on the cube or in Rⁿ, in exact arithmetic.
 
-    >>> learner = Perceptron(2)
+    After a mistake at x it adds (x, 1) to the weights and the bias if the label is 1, and else
+    subtracts it.
+
+    Parameters
+    ----------
+    n : int
+        The number of features.
+    homogeneous : bool
+        Whether the bias stays 0.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> learner = qc.Perceptron(2)
     >>> learner.update(["1/2", 3], 0)
     >>> learner.hypothesis()
     Halfspace(['-1/2', -3], -1)

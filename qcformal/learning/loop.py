@@ -265,12 +265,38 @@ def learn(
     that is confirmed for the current hypothesis, or for any if the learner has `keeps_agreement`.
     Every answer counts as a query. An error that ends the run has the `.transcript` so far.
 
-    The oracle sets the loss. With `loss="constant"`, an `LEQ` is asked instead whether the
-    hypothesis gives the whole ball the target's label at its centre, as `PerfectAttack` is.
+    Parameters
+    ----------
+    learner
+        Any object with `hypothesis()` and `update(point, label)`. It is updated in place.
+    oracle : LEQ or callable
+        `oracle(h, x)` gives an `Answer`.
+    points : list or table
+        The sample, without labels.
+    loss : {"exact", "constant"}, optional
+        By default the oracle's. With "constant", an `LEQ` is asked instead whether the hypothesis
+        gives the whole ball the target's label at its centre, as `PerfectAttack` is.
+    max_queries : int, optional
+        After so many, the status is "budget".
+    timeout : float, optional
+        Seconds, after which the status is "unknown".
+    progress : bool
+        Whether to show a bar.
 
+    Returns
+    -------
+    Run
+
+    Raises
+    ------
+    InvalidValue
+        If the learner's class cannot fit the counterexamples, or the learner goes in circles.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> oracle = qc.LEQ(qc.parse("x0 & ~x2", n=4), qc.Hamming(1))
-    >>> run = learn(qc.ConjunctionLearner(4), oracle, ["1000", "1101"])
+    >>> run = qc.learn(qc.ConjunctionLearner(4), oracle, ["1000", "1101"])
     >>> print(run, run.hypothesis)
     <Run: consistent on 2 points, 5 queries, 3 mistakes> x0 & ~x2
     """
@@ -300,12 +326,37 @@ def learn_from_distribution(
 
     The sample has the learner's `sample_size(ball, epsilon, delta)` points. If it names no size,
     round r adds (ln(r(r + 1)) + ln(1/δ))/ε fresh points, until a round brings no mistake.
-    `loss` is as in `learn`. On a class's own points, the distribution is any that
-    `ConceptClass.masses` takes.
 
+    Parameters
+    ----------
+    learner, oracle
+        As for `learn`.
+    distribution : Distribution
+        The law of the examples. On a class's own points, any that `ConceptClass.masses` takes.
+    epsilon, delta : number
+        ε and δ, strictly between 0 and 1.
+    seed : int
+        For the sample.
+    loss, max_queries, timeout, progress
+        As for `learn`.
+
+    Returns
+    -------
+    Run
+
+    Raises
+    ------
+    InvalidValue
+        As for `learn`.
+    LimitExceeded
+        If the sample is too large to hold.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> oracle = qc.LEQ(qc.parse("x0 & ~x2", n=6), qc.Hamming(1))
-    >>> learn_from_distribution(qc.ConjunctionLearner(6), oracle, qc.Uniform(6), 0.1, 0.05).samples
+    >>> learner = qc.ConjunctionLearner(6)
+    >>> qc.learn_from_distribution(learner, oracle, qc.Uniform(6), 0.1, 0.05).samples
     96
     """
     probability(epsilon, "epsilon", strict=True)

@@ -106,15 +106,33 @@ def optimal_membership_queries(
 ) -> Bounds:
     """The fewest local membership queries with which some learner becomes robustly consistent.
 
-    A query must lie in the `locality` ball around one of the points, which by default is `ball`.
-    The points' own labels are free if `labelled`, as they are from EX.
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The possible targets.
+    ball : Perturbation
+        The target must become known on this set around each point.
+    points : list or table
+        The sample.
+    locality : Perturbation, optional
+        A query must lie in this set around one of the points. By default it is `ball`.
+    labelled : bool
+        Whether the points' own labels are free, as they are from EX.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
 
-    The witness is an optimal decision tree, a `networkx.DiGraph` with `graph["root"]`. An inner
-    node has "point" and "free", an edge "label", and a leaf the index of a "member". If the value
-    is infinite, the witness is two members that differ in a ball, yet on no point within reach.
+    Returns
+    -------
+    Bounds
+        The witness is an optimal decision tree, a `networkx.DiGraph` with `graph["root"]`. An inner
+        node has "point" and "free", an edge "label", and a leaf the index of a "member". If the
+        value is infinite, the witness is two members that differ in a ball, yet on no point within
+        reach.
 
+    Examples
+    --------
     >>> import qcformal as qc
-    >>> optimal_membership_queries(qc.classes.monotone_conjunctions(3), qc.Hamming(1), ["111"])
+    >>> qc.optimal_membership_queries(qc.classes.monotone_conjunctions(3), qc.Hamming(1), ["111"])
     Bounds(3, 3)
     """
     deadline = Deadline(timeout)

@@ -30,7 +30,9 @@ def learn_monotone_conjunction(oracle: LMQ, points: PointLike, *, seed: int = 0)
     oracle : LMQ
         For a monotone conjunction, with a Hamming ball of radius λ ≥ 1 around the points.
     points : list or table
+        The examples, without labels.
     seed : int
+        For the random choices.
 
     Returns
     -------
@@ -40,7 +42,7 @@ def learn_monotone_conjunction(oracle: LMQ, points: PointLike, *, seed: int = 0)
     --------
     >>> import qcformal as qc
     >>> oracle = qc.oracles.LMQ(qc.parse("x1 & x4", n=6), qc.Hamming(4), ["101100"])
-    >>> found = learn_monotone_conjunction(oracle, ["101100"])
+    >>> found = qc.learn_monotone_conjunction(oracle, ["101100"])
     >>> print(found.hypothesis, found.queries)
     x1 & x4 6
     """

@@ -30,9 +30,24 @@ from qcformal.terms.formula import as_term, where
 @no_single_value("compare .status or .hypothesis")
 @dataclass(frozen=True)
 class Learnt:
-    """A learner's output, and what it used. The `status` is "done", "budget" or "unknown".
+    """What a learner that makes one pass over its sample gives, and what it used.
 
-    The `hypothesis` is `None` unless the status is "done". `mistakes` counts counterexamples.
+    Attributes
+    ----------
+    hypothesis : Model or None
+        `None` unless the status is "done".
+    status : str
+        "done", "budget" if the queries ran out, or "unknown" if time did.
+    samples, queries, mistakes : int
+        The numbers of points, of answers, and of counterexamples.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.parse("x0 & x1"), qc.Hamming(1))
+    >>> found = qc.learn_by_majority(qc.ConjunctionLearner(2), oracle, ["11", "10", "01"])
+    >>> found.status, found.queries
+    ('done', 3)
     """
 
     hypothesis: Any
@@ -72,6 +87,7 @@ def learn_proper(
         M, by default the learner's `mistake_bound()`. After M counterexamples its hypothesis is
         taken to be the target, so M must be a true bound. With none, one more query may be needed.
     timeout : float, optional
+        Seconds for the whole call.
 
     Returns
     -------
@@ -86,7 +102,7 @@ def learn_proper(
     --------
     >>> import qcformal as qc
     >>> C, oracle = qc.classes.conjunctions(3), qc.LEQ(qc.parse("x0 & ~x2"), qc.Hamming(1))
-    >>> print(learn_proper(qc.SOA(C), oracle, ["100", "011"], C).hypothesis)
+    >>> print(qc.learn_proper(qc.SOA(C), oracle, ["100", "011"], C).hypothesis)
     x0 & ~x2
     """
     deadline, concepts, driver = Deadline(timeout), as_class(concepts, "concepts"), Driver(learner)
@@ -141,6 +157,7 @@ def learn_by_majority(
     learner, oracle, points
         As for `learn`. The labels are 0 and 1, and a tied vote gives 0.
     timeout : float, optional
+        Seconds for the whole call.
 
     Returns
     -------
@@ -150,7 +167,8 @@ def learn_by_majority(
     --------
     >>> import qcformal as qc
     >>> target, points = qc.parse("x0 & ~x2", n=4), qc.Uniform(4).sample(40)
-    >>> found = learn_by_majority(qc.ConjunctionLearner(4), qc.LEQ(target, qc.Hamming(1)), points)
+    >>> oracle = qc.LEQ(target, qc.Hamming(1))
+    >>> found = qc.learn_by_majority(qc.ConjunctionLearner(4), oracle, points)
     >>> found.queries, qc.robust_risk(found.hypothesis, target, qc.Hamming(1), qc.Uniform(4))
     (40, Bounds(0, 0))
     """

@@ -184,9 +184,9 @@ def optimal_mistakes(
     Examples
     --------
     >>> import qcformal as qc
-    >>> optimal_mistakes(qc.classes.conjunctions(3), qc.Hamming(1), ["000"])
+    >>> qc.optimal_mistakes(qc.classes.conjunctions(3), qc.Hamming(1), ["000"])
     Bounds(3, 3)
-    >>> optimal_mistakes(qc.classes.conjunctions(3), qc.Hamming(1), ["000"], query_radius=0)
+    >>> qc.optimal_mistakes(qc.classes.conjunctions(3), qc.Hamming(1), ["000"], query_radius=0)
     Bounds(inf, inf)
     """
     deadline = Deadline(timeout)

@@ -79,6 +79,16 @@ class Transcript(Sequence[Step]):
     """Every query of a run, in order. `transcript[k]` is a `Step`, and `qc.save` stores it all.
 
     `status` is the run's, or "stopped" if an error or Ctrl-C ended it.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.parse("x0 & ~x2"), qc.Hamming(1))
+    >>> transcript = qc.learn(qc.ConjunctionLearner(3), oracle, ["100"]).transcript
+    >>> len(transcript), transcript[0].answer
+    (3, Answer('disagree', [1, 0, 0], label=1))
+    >>> transcript.fits(oracle.target, oracle.ball), transcript.replay(qc.ConjunctionLearner(3))
+    (True, <Run: consistent on 1 point, 3 queries, 2 mistakes>)
     """
 
     n: int
@@ -148,7 +158,19 @@ class Transcript(Sequence[Step]):
     def replay(self, learner: Learner) -> "Run":
         """Give a fresh learner the recorded counterexamples, without any oracle.
 
-        Raises `InvalidValue` if it proposes another hypothesis than the recorded one.
+        Parameters
+        ----------
+        learner
+            As for `learn`.
+
+        Returns
+        -------
+        Run
+
+        Raises
+        ------
+        InvalidValue
+            If it proposes another hypothesis than the recorded one.
         """
         driver, proposed = Driver(learner), None
         for made, recorded in enumerate(self._hypotheses):
@@ -173,9 +195,21 @@ class Transcript(Sequence[Step]):
         domain: Domain | None = None,
         timeout: float | None = None,
     ) -> bool:
-        """Whether an exact oracle for this target could have given every answer, under this loss.
+        """Whether an exact oracle for this target could have given every answer.
 
-        Raises `NotExact` if that is still open after `timeout` seconds.
+        Parameters
+        ----------
+        target, ball, margin, precision, domain
+            That oracle's, as for `LEQ`.
+        loss : {"exact", "constant"}
+            As for `learn`.
+        timeout : float, optional
+            Seconds for the whole call.
+
+        Raises
+        ------
+        NotExact
+            If the question is still open when the time is up.
         """
         deadline = Deadline(timeout)
         oracle = LEQ(target, ball, margin=margin, precision=precision, domain=domain)

@@ -104,7 +104,19 @@ class _Voting(VersionSpaceLearner):
 class Halving(_Voting):
     """Predicts the majority of the version space, and so makes at most log₂|C| mistakes.
 
-    `tie` is the label for an even vote, or a function from the point to that label.
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The possible targets.
+    tie : 0, 1 or callable
+        The label for a tie, or a function from the point to that label.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> C = qc.classes.conjunctions(3)
+    >>> len(C), qc.Halving(C).mistake_bound()
+    (28, 4)
     """
 
     def mistake_bound(self) -> int:
@@ -119,10 +131,19 @@ class SOA(_Voting):
     """The Standard Optimal Algorithm: at most Lit(C) mistakes.
 
     It predicts the label whose side of the version space has the larger Littlestone dimension.
-    `tie` is the label for equal dimensions, or a function from the point to that label.
 
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The possible targets.
+    tie : 0, 1 or callable
+        The label for a tie, or a function from the point to that label.
+
+    Examples
+    --------
+    >>> import qcformal as qc
     >>> from qcformal.classes import conjunctions
-    >>> SOA(conjunctions(3)).mistake_bound()
+    >>> qc.SOA(conjunctions(3)).mistake_bound()
     4
     """
 
@@ -157,8 +178,21 @@ class SOA(_Voting):
 class RobustERM(VersionSpaceLearner):
     """A proper learner: it proposes a member that fits every counterexample so far.
 
-    A consistent run ends at a member with no robust loss on the sample. `choose` gets the indices
-    of the version space and returns one; by default it is the first.
+    A consistent run ends at a member with no robust loss on the sample.
+
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The hypotheses.
+    choose : callable, optional
+        Gets the indices of the version space, and returns one. By default the first is taken.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.parse("x0 & ~x2"), qc.Hamming(1))
+    >>> print(qc.learn(qc.RobustERM(qc.classes.conjunctions(3)), oracle, ["100"]).hypothesis)
+    x0 & ~x2
     """
 
     def __init__(
@@ -178,6 +212,7 @@ class RobustERM(VersionSpaceLearner):
         points : list or table
             Points of the class. A repeat counts each time.
         ball : Perturbation
+            The set around each centre.
         target : Model or list
             It need not be in the class. Under the constant loss, a label for each point will do.
         loss : {"exact", "constant"}
@@ -192,7 +227,7 @@ class RobustERM(VersionSpaceLearner):
         Examples
         --------
         >>> import qcformal as qc
-        >>> learner = RobustERM(qc.classes.thresholds(9))
+        >>> learner = qc.RobustERM(qc.classes.thresholds(9))
         >>> learner.fit([1, 4, 5, 8], qc.L1(1), [0, 0, 1, 1], loss="constant").empirical_risk
         Fraction(1, 4)
         """

@@ -243,18 +243,46 @@ def worst_case(
     max_states: int = 250_000,
     progress: bool = False,
 ) -> Bounds:
-    """The most "queries" or "mistakes" of `learn`, over all targets in a class and all answers.
+    """The length of the longest run of `learn`, over all targets in a class and all of an oracle's
+    possible answers.
 
-    The witness has the `target` and the `transcript` that reach the lower bound. The learner must
-    be deterministic and deep-copyable. Equal `state()`s are merged, and a cycle gives infinity.
-    After `timeout` seconds or `max_states` states, the upper bound is infinite.
+    Parameters
+    ----------
+    make_learner : callable
+        Gives a fresh learner, which must be deterministic and deep-copyable. States with an equal
+        `state()` are merged.
+    concepts : ConceptClass
+        The possible targets.
+    ball : Perturbation
+        The set around each centre.
+    points : list or table
+        The sample.
+    count : {"queries", "mistakes"}
+        Whether to count all answers, or the counterexamples alone.
+    loss : {"exact", "constant"}
+        Under "constant", each ball must get the target's label at its centre, and the targets are
+        those for which some member does that on the whole sample.
+    timeout, max_states
+        After so many seconds or states the search stops, and the upper end is infinite.
+    progress : bool
+        Whether to show a bar.
 
-    With `loss="constant"`, each ball must get the target's label at its centre, and the targets are
-    those for which some member does that on the whole sample.
+    Returns
+    -------
+    Bounds
+        Infinite if the learner can be led in a cycle. The witness has the `target` and the
+        `transcript` that reach the lower end.
 
+    Raises
+    ------
+    LimitExceeded
+        If the balls are too many to hold.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> C, points = qc.classes.conjunctions(4), ["0000", "1100", "1111"]
-    >>> worst_case(lambda: qc.ConjunctionLearner(4), C, qc.Hamming(2), points)
+    >>> qc.worst_case(lambda: qc.ConjunctionLearner(4), C, qc.Hamming(2), points)
     Bounds(8, 8)
     """
     limits = Deadline(timeout), integer(max_states, "max_states", least=1)

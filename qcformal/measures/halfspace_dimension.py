@@ -74,8 +74,34 @@ def halfspace_robust_vc_dimension(
     upper bound is Goldberg and Jerrum's, from `qc.symbolic.RobustLoss`, and 3 on a line. A larger n
     needs an ℓ2 ball, and both ends then rest on Theorem 8 of `docs/results.md`.
 
+    Parameters
+    ----------
+    n : int
+        The dimension of the space.
+    ball : L1, L2 or Linf
+        The set around each centre.
+    steps, seed : int
+        The moves that the search spends on each size of set, and the seed of its choices.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    Bounds
+
+    Raises
+    ------
+    InvalidValue
+        For another kind of ball.
+    LimitExceeded
+        If n > 4 under ℓ1 or ℓ∞.
+
+    Examples
+    --------
     >>> import qcformal as qc
-    >>> halfspace_robust_vc_dimension(1, qc.L2(1))
+    >>> qc.halfspace_robust_vc_dimension(1, qc.L2(1))
     Bounds(3, 3)
     """
     deadline = Deadline(timeout)

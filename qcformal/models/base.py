@@ -63,6 +63,13 @@ class Model(Value):
     never change.
 
     Two-label models combine with `&`, `|`, `^` and `~`. The greater label counts as true.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> h, g = qc.parse("x0 >= 0"), qc.parse("x0 >= 1")
+    >>> isinstance(h, qc.Model), h.n, h([2]), (h & ~g)([2])
+    (True, 1, 1, 0)
     """
 
     kind: ClassVar[str]
@@ -121,12 +128,25 @@ class Model(Value):
         return self
 
     def terms(self, x: Sequence[Any]) -> Any:
-        """The model in the language of `qc.terms`, at the variables or terms x.
+        """The model in the language of `qc.terms`.
+
+        Parameters
+        ----------
+        x : list of terms
+            The variables, or terms to put in their place.
 
         Returns
         -------
-        A condition, which holds where the label is the second of two. Or a list with a score for
-        each label, of which the first best wins.
+        condition or list of terms
+            A condition holds where the label is the second of two. A list has a score for each
+            label, of which the first best wins.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> condition = qc.Halfspace([1, 2], -3).terms(qc.terms.variables(2))
+        >>> qc.terms.evaluate(condition, [1, 1])
+        True
         """
         if self._has_terms and (parent := library_class(type(self))) is not Model:
             twin: Model = object.__new__(parent)  # For `super().terms(x)` in a user's subclass.

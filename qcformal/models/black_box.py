@@ -27,13 +27,16 @@ class BlackBox(Model):
     function : callable
         Gets a tuple of n exact numbers: zeros and ones on the cube, else integers and fractions.
     n : int
+        The number of features.
     labels : list, optional
         All that the function may return. By default 0 and 1.
     feature_names : list of str, optional
+        Names by which data is matched to the features.
 
     Examples
     --------
-    >>> BlackBox(lambda x: sum(x) >= 2, 3)([1, 0, 1])
+    >>> import qcformal as qc
+    >>> qc.BlackBox(lambda x: sum(x) >= 2, 3)([1, 0, 1])
     1
     """
 

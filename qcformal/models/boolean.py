@@ -32,7 +32,17 @@ class Conjunction(Model):
 
     With no literal it is true. With a variable in both lists it is false.
 
-    >>> model = Conjunction(4, positive=[0, 2], negative=[3])
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    positive, negative : list of int
+        The variables that must be 1, and those that must be 0.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> model = qc.Conjunction(4, positive=[0, 2], negative=[3])
     >>> print(model, model([1, 0, 1, 0]))
     x0 & x2 & ~x3 1
     """
@@ -116,9 +126,24 @@ class Conjunction(Model):
 
 
 class Parity(Model):
-    """1 where an odd number of the `variables` are 1. A variable may be listed only once.
+    """1 where an odd number of the `variables` are 1.
 
-    >>> Parity(3, [0, 2])([1, 1, 1])
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    variables : list of int
+        Those that count.
+
+    Raises
+    ------
+    InvalidValue
+        If one is listed twice.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Parity(3, [0, 2])([1, 1, 1])
     0
     """
 
@@ -161,11 +186,21 @@ class Parity(Model):
 
 
 class DecisionList(Model):
-    """The label of the first rule `(variable, value, label)` with x[variable] = value.
+    """The label of the first rule that applies.
 
-    If no rule applies, the label is `default`.
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    rules : list of (variable, value, label)
+        A rule applies where x[variable] = value. Values and labels are 0 or 1.
+    default : 0 or 1
+        The label where no rule applies.
 
-    >>> model = DecisionList(2, [(0, 1, 0), (1, 0, 1)], 0)
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> model = qc.DecisionList(2, [(0, 1, 0), (1, 0, 1)], 0)
     >>> print(model)
     if x0: 0, elif ~x1: 1, else 0
     """
@@ -217,9 +252,22 @@ class DecisionList(Model):
 
 
 class TruthTable(Model):
-    """Any function on the cube. Entry j is the label at the point whose x_i is bit i of j.
+    """Any function on the cube.
 
-    >>> TruthTable([0, 1, 0, 0])([1, 0])
+    Parameters
+    ----------
+    labels : list, array or str
+        2ⁿ zeros and ones. Entry j is the label at the point whose x_i is bit i of j.
+
+    Raises
+    ------
+    LimitExceeded
+        Beyond n = 26.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.TruthTable([0, 1, 0, 0])([1, 0])
     1
     """
 

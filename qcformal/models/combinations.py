@@ -65,7 +65,26 @@ class _Composite(Model):
 
 
 class Combination(_Composite):
-    """The AND, OR or XOR of two-label models, as `&`, `|` and `^` make it."""
+    """The AND, OR or XOR of two-label models, as `&`, `|` and `^` make it.
+
+    Parameters
+    ----------
+    operator : {"and", "or", "xor"}
+        How the models' labels are joined.
+    models : list of Model
+        With the same two labels, of which the greater counts as true.
+
+    Raises
+    ------
+    InvalidValue
+        If their labels differ.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Combination("xor", [qc.parse("x0 >= 0"), qc.parse("x0 >= 1")])(["1/2"])
+    1
+    """
 
     kind = "combination"
     _fields = ("operator", "_members")
@@ -176,7 +195,21 @@ def _two(model: Model) -> tuple[Label, Label]:
 
 
 class Relabelled(_Composite):
-    """A model whose k-th label is replaced by `targets[k]`. Its margin stays the model's own."""
+    """A model with other labels, as `relabel` makes it. Its margin stays the model's own.
+
+    Parameters
+    ----------
+    model : Model
+        The original.
+    targets : list
+        The new label for each of `model.labels`, in order. Several may be equal.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Relabelled(qc.parse("x0 >= 1"), ["low", "high"])([2])
+    'high'
+    """
 
     kind = "relabelled"
     _fields = ("_members", "targets")

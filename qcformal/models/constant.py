@@ -23,13 +23,14 @@ class Constant(Model):
     Parameters
     ----------
     label : text or a number
+        The label of every point.
     n : int
         The number of features.
 
     Examples
     --------
     >>> import qcformal as qc
-    >>> qc.leq(qc.parse("x0 & x1"), Constant(0, 2), [1, 0], qc.Hamming(1))
+    >>> qc.leq(qc.parse("x0 & x1"), qc.Constant(0, 2), [1, 0], qc.Hamming(1))
     Answer('disagree', [1, 1], label=0)
     """
 

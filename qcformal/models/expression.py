@@ -16,7 +16,23 @@ from qcformal.terms.writing import to_list
 
 
 class Expression(Model):
-    """A formula over literals and comparisons. It is Boolean if it has a bare variable."""
+    """A formula over literals and comparisons. It is Boolean if it has a bare variable.
+
+    `parse` makes one, unless the text describes a simpler kind.
+
+    Parameters
+    ----------
+    text : str
+        In the syntax of `parse`.
+    n : int, optional
+        The number of variables. By default just enough for those in the text.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.Expression("x0 > 0 & x0 + x1 <= 1")([1, 0])
+    1
+    """
 
     kind = "formula"
     _fields = ("n", "tree")
@@ -66,17 +82,37 @@ class Expression(Model):
 
 
 def parse(expression: str, n: int | None = None) -> Model:
-    """The model that an expression describes. By default n just covers its variables.
+    """The model that an expression describes. The text is parsed, and never executed.
 
     Variables are `x0`, `x1`, …, and the constants are `true` and `false`. Linear sums are compared
     by `>=`, `>`, `<=`, `<`, `==` or `!=`, also in a chain such as `0 <= x0 <= 1`. Then come, from
-    tightest to loosest, `~`, `&`, `^` and `|`, or `not`, `and`, `xor` and `or`. A lone inequality
-    or constant is a `Halfspace`, an AND of literals is a `Conjunction`, and a bare variable makes
-    any model Boolean.
+    tightest to loosest, `~`, `&`, `^` and `|`, or `not`, `and`, `xor` and `or`.
 
-    >>> parse("2*x0 - x1 > 0.5")
+    Parameters
+    ----------
+    expression : str
+        A decimal in it is exact.
+    n : int, optional
+        The number of variables. By default just enough for those in the text.
+
+    Returns
+    -------
+    Model
+        A `Halfspace` for a lone inequality or constant, a `Conjunction` for an AND of literals, a
+        `Parity` for an XOR of variables, and else an `Expression`. A bare variable makes it
+        Boolean.
+
+    Raises
+    ------
+    InvalidValue
+        For an error of syntax, or a variable beyond n.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.parse("2*x0 - x1 > 0.5")
     Halfspace([2, -1], '-1/2', strict=True)
-    >>> parse("x0 & ~x2 | (2*x1 - x3 >= 1)", n=4)([0, 1, 1, 1])
+    >>> qc.parse("x0 & ~x2 | (2*x1 - x3 >= 1)", n=4)([0, 1, 1, 1])
     1
     """
     model = Expression(expression, n)

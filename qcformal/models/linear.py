@@ -147,7 +147,19 @@ class Linear(Model):
         return Rounded(weights, scaled_float(self.bias, exponent), exponent, norm, unit)
 
     def score(self, x: PointLike) -> Number:
-        """w·x + b, exactly."""
+        """w·x + b, exactly.
+
+        Parameters
+        ----------
+        x : point
+            Of n numbers.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.Halfspace([3, 4], -5).score([1, "1/3"])
+        Fraction(-2, 3)
+        """
         read = read_bits if self.boolean or isinstance(x, str) else read_vector
         return self.score_at(read(x, self.n, "x", self.feature_names))
 
@@ -296,7 +308,19 @@ class Linear(Model):
 class LTF(Linear):
     """A linear threshold function on the cube: 1 where w·x + b ≥ 0, or > 0 if `strict`.
 
-    >>> LTF([1, 1, 1], -2)([1, 0, 1])
+    Parameters
+    ----------
+    weights : list, array, mapping or Series
+        w, exactly. Names, if it has any, become the feature names.
+    bias : number
+        b.
+    strict : bool
+        Whether a point on the boundary gets the label 0.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.LTF([1, 1, 1], -2)([1, 0, 1])
     1
     """
 
@@ -306,7 +330,20 @@ class LTF(Linear):
 class Halfspace(Linear):
     """A halfspace of Rⁿ: 1 where w·x + b ≥ 0, or > 0 if `strict`.
 
-    >>> Halfspace([3, 4], -5)(["3/5", "4/5"]), Halfspace([3, 4], -5, strict=True)(["3/5", "4/5"])
+    Parameters
+    ----------
+    weights : list, array, mapping or Series
+        w, exactly. Names, if it has any, become the feature names.
+    bias : number
+        b.
+    strict : bool
+        Whether a point on the boundary gets the label 0.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> x = ["3/5", "4/5"]
+    >>> qc.Halfspace([3, 4], -5)(x), qc.Halfspace([3, 4], -5, strict=True)(x)
     (1, 0)
     """
 

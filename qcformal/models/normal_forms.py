@@ -91,12 +91,14 @@ class CNF(_NormalForm):
     Parameters
     ----------
     n : int
+        The number of features.
     clauses : list of lists
         A literal is `"x2"`, `"~x2"`, or a pair (variable, value). An empty clause is false.
 
     Examples
     --------
-    >>> CNF(3, [["x0", "~x1"], [(2, 1)]])([0, 0, 1])
+    >>> import qcformal as qc
+    >>> qc.CNF(3, [["x0", "~x1"], [(2, 1)]])([0, 0, 1])
     1
     """
 
@@ -123,12 +125,14 @@ class DNF(_NormalForm):
     Parameters
     ----------
     n : int
+        The number of features.
     terms : list of lists
         A literal is `"x2"`, `"~x2"`, or a pair (variable, value). An empty term is true.
 
     Examples
     --------
-    >>> DNF(3, [["x0", "~x1"], [(2, 1)]])([1, 0, 0])
+    >>> import qcformal as qc
+    >>> qc.DNF(3, [["x0", "~x1"], [(2, 1)]])([1, 0, 0])
     1
     """
 
@@ -161,6 +165,7 @@ def decision_tree(
     Parameters
     ----------
     n : int
+        The number of features.
     tree : a label, or a list
         `[feature, threshold, left, right]` goes left where the feature is at most the threshold.
         `[feature, if_0, if_1]` tests a bit, and has the threshold 1/2. A feature is a position or a
@@ -168,6 +173,11 @@ def decision_tree(
     labels : list, optional
         By default those of the leaves, or 0 and 1 if the leaves have no others.
     feature_names : list of str, optional
+        Names by which data is matched to the features.
+
+    Returns
+    -------
+    Forest
 
     Raises
     ------
@@ -176,7 +186,8 @@ def decision_tree(
 
     Examples
     --------
-    >>> decision_tree(2, [0, "5/2", "low", [1, "low", "high"]])([3, 1])
+    >>> import qcformal as qc
+    >>> qc.decision_tree(2, [0, "5/2", "low", [1, "low", "high"]])([3, 1])
     'high'
     """
     n = dimension(n)

@@ -31,7 +31,19 @@ from qcformal.terms.writing import from_list, to_list, to_text
 
 
 class TermModel(Model):
-    """A model that `from_terms` makes, unless the terms describe a simpler kind."""
+    """A model that `from_terms` makes, unless the terms describe a simpler kind.
+
+    Parameters
+    ----------
+    terms, n, labels, feature_names, boolean
+        As for `from_terms`.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> qc.TermModel(lambda x: x[0] * x[1] >= 1, 2)([2, "1/2"])
+    1
+    """
 
     kind = "terms"
     _has_terms = True
@@ -114,9 +126,15 @@ def from_terms(
     labels : list, optional
         By default 0, 1, ….
     feature_names : list of str, optional
+        Names by which data is matched to the features.
     boolean : bool, optional
         Whether the model is defined on the cube alone: by default, if a bare variable is used as a
         condition.
+
+    Returns
+    -------
+    Model
+        A `TermModel`, or a simpler kind such as a `Halfspace` if the terms describe one.
 
     Raises
     ------
@@ -126,7 +144,7 @@ def from_terms(
     Examples
     --------
     >>> import qcformal as qc
-    >>> net = from_terms(lambda x: [1, qc.terms.maximum(x[0] - x[1], 0) + x[1]], 2)
+    >>> net = qc.from_terms(lambda x: [1, qc.terms.maximum(x[0] - x[1], 0) + x[1]], 2)
     >>> net([2, 0]), net([0, 1])
     (1, 0)
     """

@@ -43,9 +43,30 @@ _VERDICTS = {AGREE: Verdict.AGREE, DISAGREE: Verdict.DISAGREE, OPEN: Verdict.UNK
 class Answer:
     """A verdict, and for `disagree` a counterexample with the target's label there.
 
-    An oracle of your own builds one as `Answer("agree")` or `Answer("disagree", point, label)`.
-    Answers are equal if these three parts are. An answer also equals its verdict's string, except
-    that comparing an `unknown` one with "agree" or "disagree" raises `NotExact`.
+    An oracle of your own builds one. Answers are equal if their three parts are. An answer also
+    equals its verdict's string, except that comparing an `unknown` one with "agree" or "disagree"
+    raises `NotExact`.
+
+    Parameters
+    ----------
+    verdict : {"agree", "disagree", "unknown"}
+        The answer to the query.
+    counterexample : point, optional
+        A point at which the hypothesis is wrong.
+    label : optional
+        The target's label there.
+
+    Raises
+    ------
+    InvalidValue
+        Unless "disagree" comes with both of these, and another verdict with neither.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> answer = qc.Answer("disagree", [1, "1/2"], 0)
+    >>> answer == "disagree", answer.counterexample
+    (True, (1, Fraction(1, 2)))
     """
 
     __slots__ = (
@@ -255,6 +276,14 @@ class Answers(Sequence[Answer]):
     """The answers to a batch. `agree`, `disagree` and `unknown` are read-only Boolean arrays.
 
     A counterexample that the quick pass did not need is built and checked when it is first read.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> oracle = qc.LEQ(qc.parse("x0 & x1 & x2"), qc.Hamming(1))
+    >>> answers = oracle.batch(qc.parse("x0 & x1", n=3), ["000", "100"])
+    >>> answers.agree.tolist(), answers[1]
+    ([True, False], Answer('disagree', [1, 1, 0], label=0))
     """
 
     def __init__(

@@ -61,12 +61,35 @@ def distance_to_disagreement(
 ) -> Distance:
     """The infimum of the radii at which the query at x disagrees: infinite if there is none.
 
-    `metric` is "hamming", "l1", "l2" or "linf", a class such as `qc.L2`, or a ball, whose radius is
-    then ignored. An irrational distance gets rational bounds a relative 2⁻⁶⁴ apart. If the search
-    is not over after two thirds of `timeout`, the rest goes to narrowing the bounds.
+    Parameters
+    ----------
+    hypothesis, target : Model
+        The two classifiers.
+    x : point
+        The centre.
+    metric : str, class or Ball
+        "hamming", "l1", "l2" or "linf", a class such as `qc.L2`, or a ball, whose radius is then
+        ignored. For a `Box`, the distance is a factor on its sides.
+    backend, domain, margin
+        As for `LEQ`.
+    timeout : float, optional
+        Seconds. If the search is not over after two thirds of them, the rest goes to narrowing the
+        bounds.
 
+    Returns
+    -------
+    Distance
+        An irrational distance gets rational bounds a relative 2⁻⁶⁴ apart.
+
+    Raises
+    ------
+    InvalidType
+        If `metric` is a set that has no radius.
+
+    Examples
+    --------
     >>> import qcformal as qc
-    >>> found = distance_to_disagreement(qc.parse("x0 > 1"), qc.parse("x0 > 3"), [0], qc.L1)
+    >>> found = qc.distance_to_disagreement(qc.parse("x0 > 1"), qc.parse("x0 > 3"), [0], qc.L1)
     >>> found.value, found.attained
     (1, False)
     """

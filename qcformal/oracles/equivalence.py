@@ -50,16 +50,46 @@ _recent = threading.local()
 class LEQ:
     """The ρ-LEQ oracle for a target: `oracle(h, x)` compares h with it on the ball around x.
 
-    `choose` is "any", "nearest", "fewest" features moved, "random", or a callable that picks from
-    all counterexamples on the cube.
-    `backend` is "auto", "enumerate", "sat", "smt" or "qe". `timeout` is in seconds for each
-    point. `domain` limits the ball, and `margin` ignores points where the target is nearly tied.
-    With a `precision` τ, a point counts only if the ball of radius τ around it lies in the query's
-    ball, and the two models are constant on it and differ.
+    It decides whether h(z) = target(z) for every z in the ball. It keeps what it prepared for the
+    latest hypothesis, so each thread needs an oracle of its own.
 
-    `queries` counts the points answered. The oracle keeps what it prepared for the latest
-    hypothesis, so each thread needs an oracle of its own.
+    Parameters
+    ----------
+    target : Model, estimator or callable
+        A plain function needs a finite perturbation set.
+    ball : Perturbation
+        The set around each centre.
+    choose : {"any", "nearest", "fewest", "random"} or callable
+        Which counterexample to give: the first found, a nearest one, one that moves the fewest
+        features, or a random one. A callable picks from all counterexamples of a finite set.
+    backend : {"auto", "enumerate", "sat", "smt", "qe"}
+        "auto" takes the fastest procedure that applies. All are exact.
+    seed : int
+        For `choose="random"`.
+    timeout : float, optional
+        Seconds for each centre, after which its verdict is `unknown`.
+    domain : Domain, optional
+        The inputs that can occur. Other points of the ball do not count.
+    margin : number
+        Ignore points where the target's score is nearer than this to a tie.
+    precision : number
+        With τ > 0, a point counts only if the ball of radius τ around it lies in the query's ball,
+        and the two models are constant on it and differ.
 
+    Attributes
+    ----------
+    queries : int
+        The number of centres answered.
+
+    Raises
+    ------
+    InvalidValue
+        If the models, the centre, the ball and the domain do not fit each other.
+    LimitExceeded
+        If a query is beyond the limits of every procedure that could decide it.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> oracle = qc.LEQ(qc.parse("x0 & x1 & x2"), qc.Hamming(1))
     >>> h = qc.parse("x0 & x1", n=3)
@@ -212,10 +242,25 @@ class LEQ:
         jobs: int = 1,
         progress: bool = False,
     ) -> Answers:
-        """Answer at every point. Points not reached within `timeout` seconds are `unknown`.
+        """Answer at many centres, which is quicker than a call for each.
 
-        `jobs` threads share the quick pass of linear models, conjunctions, trees and forests. The
-        points that it leaves open are decided in order, so the answers do not depend on `jobs`.
+        Parameters
+        ----------
+        hypothesis : Model
+            To compare with the target.
+        points : list, array or data frame
+            A centre in each row.
+        timeout : float, optional
+            Seconds for the whole call. Centres that are not reached are `unknown`.
+        jobs : int
+            Threads for the vectorised first pass. The centres that it leaves open are decided in
+            order, so the answers do not depend on this.
+        progress : bool
+            Whether to show a bar.
+
+        Returns
+        -------
+        Answers
         """
         deadline, jobs = Deadline(timeout), integer(jobs, "jobs", least=1, most=1024)
         if self._function is not None:
@@ -274,10 +319,34 @@ def leq(
     margin: NumberLike = 0,
     precision: NumberLike = 0,
 ) -> Answer:
-    """One local equivalence query. The options are those of `LEQ`.
+    """One local equivalence query: whether the hypothesis equals the target on the whole ball
+    around x.
 
+    Parameters
+    ----------
+    hypothesis, target : Model, estimator or callable
+        The two classifiers. A plain function needs a finite perturbation set.
+    x : point
+        The centre.
+    ball : Perturbation
+        The set around it.
+    choose, backend, seed, timeout, domain, margin, precision
+        As for `LEQ`.
+
+    Returns
+    -------
+    Answer
+        `agree`, `disagree` with a checked counterexample, or `unknown`.
+
+    Raises
+    ------
+    InvalidValue, LimitExceeded
+        As for `LEQ`.
+
+    Examples
+    --------
     >>> import qcformal as qc
-    >>> leq(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), [0], qc.L2(1))
+    >>> qc.leq(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), [0], qc.L2(1))
     Answer('disagree', [1], label=0)
     """
     data = None

@@ -34,14 +34,36 @@ def eliminate(
 ) -> Any:
     """A formula without `variables` that holds exactly when some real values of them satisfy it.
 
-    Coefficients may be symbolic, and may vanish. Each variable must be at most quadratic when its
-    turn comes, after factoring; otherwise `LimitExceeded` is raised. The result is simplified, and
-    is equivalent wherever `assuming`, a formula in the other symbols, holds. With no variables,
-    this only simplifies. A formula has no `unknown`, so a time-out raises `TimedOut`.
+    Parameters
+    ----------
+    formula : sympy formula
+        Polynomial equations and inequalities, joined by Boolean operators. Coefficients may be
+        symbolic, and may vanish.
+    variables : list of sympy symbols
+        Those to eliminate. With none, the formula is only simplified.
+    assuming : sympy formula
+        A condition on the other symbols. The result need be equivalent only where it holds.
+    timeout : float, optional
+        Seconds for the whole call.
 
+    Returns
+    -------
+    sympy formula
+        Simplified, and free of quantifiers.
+
+    Raises
+    ------
+    LimitExceeded
+        If a variable is more than quadratic when its turn comes, after factoring.
+    TimedOut
+        If the time limit passes.
+
+    Examples
+    --------
+    >>> import qcformal as qc
     >>> from sympy import Eq, symbols
     >>> x, b, c = symbols("x b c")
-    >>> eliminate(Eq(x**2 + b * x + c, 0), [x])
+    >>> qc.eliminate(Eq(x**2 + b * x + c, 0), [x])
     b**2 - 4*c >= 0
     """
     formula = syntax.checked_formula(formula)

@@ -212,3 +212,10 @@ def test_each_row_has_a_certificate(world):
     assert found.counts["agree"] and found.counts["disagree"]
     for row in found.rows:
         assert found.certificate(row.row).to_dict()["verdict"] == row.verdict
+
+
+def test_a_report_on_rows_without_names_is_sliced_by_a_feature():
+    h, c = qc.parse("x1 >= 1"), qc.parse("x1 >= 2")
+    found = qc.compare(h, c, [[5, 0], [5, 9], [5, 9]], qc.Linf(1))
+    assert {value: part.robust.value for value, part in found.slices("x1").items()} == {0: 1, 9: 0}
+    assert "x1" in found.to_html()

@@ -92,7 +92,7 @@ def minimax_failure(
     --------
     >>> import qcformal as qc
     >>> C, D = qc.classes.monotone_conjunctions(2), qc.Uniform(2)
-    >>> minimax_failure(C, qc.Hamming(1), D, samples=1)
+    >>> qc.minimax_failure(C, qc.Hamming(1), D, samples=1)
     Bounds(9/16, 9/16)
     """
     deadline = Deadline(timeout)
@@ -139,8 +139,16 @@ def minimax_samples(
 
     Parameters
     ----------
-    delta
-        The greatest chance of failure that is allowed. The others are those of `minimax_failure`.
+    concepts, ball, distribution
+        As for `minimax_failure`.
+    delta : number
+        The greatest chance of failure that is allowed.
+    oracle, queries
+        The kind of query and their greatest number, as for `minimax_failure`.
+    epsilon, hypotheses, loss, query_radius, counterexample_key
+        As for `minimax_failure`.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
 
     Returns
     -------
@@ -152,7 +160,7 @@ def minimax_samples(
     --------
     >>> import qcformal as qc
     >>> C, D = qc.classes.monotone_conjunctions(2), qc.Uniform(2)
-    >>> minimax_samples(C, qc.Hamming(1), D, delta="1/10")
+    >>> qc.minimax_samples(C, qc.Hamming(1), D, delta="1/10")
     Bounds(7, 7)
     """
     deadline, allowed = Deadline(timeout), probability(delta, "delta")
@@ -198,8 +206,18 @@ def minimax_queries(
 
     Parameters
     ----------
-    delta
-        The greatest chance of failure that is allowed. The others are those of `minimax_failure`.
+    concepts, ball, distribution
+        As for `minimax_failure`.
+    samples : int
+        The number of examples, or `math.inf`.
+    oracle : {"lmq", "leq"}
+        The kind of query.
+    delta : number
+        The greatest chance of failure that is allowed.
+    epsilon, hypotheses, loss, query_radius, counterexample_key
+        As for `minimax_failure`.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
 
     Returns
     -------
@@ -210,7 +228,7 @@ def minimax_queries(
     --------
     >>> import qcformal as qc
     >>> C, D = qc.classes.monotone_conjunctions(3), qc.Uniform(3)
-    >>> minimax_queries(C, qc.Hamming(1), D, samples=1, oracle="lmq", query_radius=3, delta=0)
+    >>> qc.minimax_queries(C, qc.Hamming(1), D, samples=1, oracle="lmq", query_radius=3, delta=0)
     Bounds(3, 3)
     """
     deadline, allowed = Deadline(timeout), probability(delta, "delta")
@@ -261,9 +279,16 @@ def minimax_tradeoff(
 
     Parameters
     ----------
-    samples, queries
-        The numbers to try, such as `range(5)`. The others are those of `minimax_failure`, and
-        `timeout` is for the whole table.
+    concepts, ball, distribution
+        As for `minimax_failure`.
+    samples, queries : list of int
+        The numbers to try, such as `range(5)`.
+    oracle : {"lmq", "leq"}, optional
+        The kind of query.
+    epsilon, hypotheses, loss, query_radius, counterexample_key
+        As for `minimax_failure`.
+    timeout : float, optional
+        Seconds for the whole table.
 
     Returns
     -------
@@ -274,7 +299,7 @@ def minimax_tradeoff(
     --------
     >>> import qcformal as qc
     >>> C, D = qc.classes.monotone_conjunctions(2), qc.Uniform(2)
-    >>> minimax_tradeoff(C, qc.Hamming(1), D, samples=[1], queries=[0, 1], oracle="lmq")
+    >>> qc.minimax_tradeoff(C, qc.Hamming(1), D, samples=[1], queries=[0, 1], oracle="lmq")
     {(1, 0): Bounds(9/16, 9/16), (1, 1): Bounds(1/3, 1/3)}
     """
     deadline = Deadline(timeout)

@@ -132,14 +132,27 @@ def _representatives(concepts: ConceptClass, points: Indices) -> Indices:
 
 
 def growth_function(concepts: ConceptClass, m: int, *, timeout: float | None = None) -> Bounds:
-    """The most labellings that the class gives to any m points; its size once m reaches them all.
+    """The most labellings that the class gives to any m points.
 
-    The witness is a `LabelledSet` with `lower` members.
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
+    m : int
+        The number of points. Once it reaches all of them, the result is the size of the class.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
+
+    Returns
+    -------
+    Bounds
+        The witness is a `LabelledSet` with `lower` members.
 
     Examples
     --------
+    >>> import qcformal as qc
     >>> from qcformal.classes import ltfs
-    >>> [growth_function(ltfs(2), m).value for m in range(6)]
+    >>> [qc.growth_function(ltfs(2), m).value for m in range(6)]
     [1, 2, 4, 8, 14, 14]
     """
     concepts = as_class(concepts, "concepts")

@@ -213,14 +213,27 @@ class LittlestoneSearch:
 
 
 def littlestone_dimension(concepts: ConceptClass, *, timeout: float | None = None) -> Bounds:
-    """The Littlestone dimension. The witness is a mistake tree of depth `lower`.
+    """The depth of the deepest complete mistake tree that the class shatters.
 
-    The tree is a `networkx.DiGraph` whose `graph` has "root", "depth", "dimension" and "concepts".
-    An inner node has "point", an edge has "label", and a leaf has "member": the index of a member
-    that gives the labels on the path to it.
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
 
+    Returns
+    -------
+    Bounds
+        The witness is a mistake tree of depth `lower`: a `networkx.DiGraph` whose `graph` has
+        "root", "depth", "dimension" and "concepts". An inner node has "point", an edge has "label",
+        and a leaf has "member", the index of a member that gives the labels on the path to it.
+
+    Examples
+    --------
+    >>> import qcformal as qc
     >>> from qcformal.classes import conjunctions
-    >>> littlestone_dimension(conjunctions(3))
+    >>> qc.littlestone_dimension(conjunctions(3))
     Bounds(4, 4)
     """
     concepts = as_class(concepts, "concepts")

@@ -227,6 +227,7 @@ def loss_class(
     Parameters
     ----------
     concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
     ball : Perturbation
         The set U(x), as in `ConceptClass.neighbourhoods`.
     hypotheses : ConceptClass, optional
@@ -248,7 +249,7 @@ def loss_class(
     Examples
     --------
     >>> import qcformal as qc
-    >>> loss_class(qc.classes.parities(3), qc.Hamming(1))
+    >>> qc.loss_class(qc.classes.parities(3), qc.Hamming(1))
     <ConceptClass exact losses of parities(3): 2 functions on {0,1}^3>
     """
     concepts, hypotheses = checked_sides(concepts, hypotheses)

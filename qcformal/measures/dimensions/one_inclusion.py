@@ -79,6 +79,7 @@ def one_inclusion_graph(concepts: ConceptClass, *, timeout: float | None = None)
     concepts : ConceptClass
         For the graph on a sample, pass `concepts.restrict(sample)`.
     timeout : float, optional
+        Seconds for the whole call.
 
     Returns
     -------
@@ -96,7 +97,7 @@ def one_inclusion_graph(concepts: ConceptClass, *, timeout: float | None = None)
     --------
     >>> import qcformal as qc
     >>> C = qc.ConceptClass.from_table(["00", "01", "11"], points=["a", "b"])
-    >>> list(one_inclusion_graph(C).edges(data="point"))
+    >>> list(qc.one_inclusion_graph(C).edges(data="point"))
     [(0, 1, 'b'), (1, 2, 'a')]
     """
     import networkx as nx
@@ -161,7 +162,9 @@ def best_orientation(concepts: ConceptClass, *, timeout: float | None = DEFAULT_
     Parameters
     ----------
     concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
     timeout : float or None, default 60
+        Seconds, after which the bounds so far are returned.
 
     Returns
     -------
@@ -177,7 +180,7 @@ def best_orientation(concepts: ConceptClass, *, timeout: float | None = DEFAULT_
     Examples
     --------
     >>> import qcformal as qc
-    >>> found = best_orientation(qc.classes.ltfs(2))
+    >>> found = qc.best_orientation(qc.classes.ltfs(2))
     >>> found.value, max(degree for _, degree in found.witness.graph.out_degree)
     (2, 2)
     """

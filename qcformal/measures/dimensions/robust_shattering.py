@@ -57,7 +57,20 @@ class RobustlyShatteredPoints:
             raise InternalError("the set that the search found is not robustly shattered")
 
     def member(self, labels: Sequence[int]) -> Model:
-        """A member that gives each point its label, on the whole set around that label's centre."""
+        """A member that gives each point its label, on the whole set around that label's centre.
+
+        Parameters
+        ----------
+        labels : list of 0 and 1
+            One for each of the shattered items.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> witness = qc.robust_shattering_dimension(qc.classes.ltfs(3), qc.Hamming(1)).witness
+        >>> [witness.member([1, 0])(x) for x in witness.points]
+        [1, 0]
+        """
         return self.concepts[self.members[labelling_number(labels, len(self.points))]]
 
 
@@ -142,9 +155,11 @@ def robust_shattering_dimension(
     Parameters
     ----------
     concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
     ball : Perturbation
         The set U(z), as in `ConceptClass.neighbourhoods`. The centres are points of the class.
     timeout : float or None, default 60
+        Seconds, after which the bounds so far are returned.
 
     Returns
     -------
@@ -159,7 +174,7 @@ def robust_shattering_dimension(
     Examples
     --------
     >>> import qcformal as qc
-    >>> [robust_shattering_dimension(qc.classes.ltfs(3), qc.Hamming(r)).value for r in range(4)]
+    >>> [qc.robust_shattering_dimension(qc.classes.ltfs(3), qc.Hamming(r)).value for r in range(4)]
     [4, 2, 1, 1]
     """
     concepts, deadline = as_class(concepts, "concepts"), Deadline(timeout)

@@ -199,11 +199,13 @@ def shatters(
     Parameters
     ----------
     concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
     points : list, set or table
         Distinct points of the class. For the constant loss, pairs (x, y).
     ball, hypotheses, loss
         As in `robust_vc_dimension`. The loss class is not listed, so it may be of any size.
     timeout : float, optional
+        Seconds for the whole call.
 
     Returns
     -------
@@ -221,9 +223,9 @@ def shatters(
     Examples
     --------
     >>> import qcformal as qc
-    >>> shatters(qc.classes.ltfs(2), ["00", "10", "01", "11"]).witness.labels
+    >>> qc.shatters(qc.classes.ltfs(2), ["00", "10", "01", "11"]).witness.labels
     (0, 1, 1, 0)
-    >>> shatters(qc.classes.conjunctions(3), ["000", "100"], qc.Hamming(1)).value
+    >>> qc.shatters(qc.classes.conjunctions(3), ["000", "100"], qc.Hamming(1)).value
     True
     """
     if (one_of(loss, "loss", LOSSES) != "exact" or hypotheses is not None) and ball is None:

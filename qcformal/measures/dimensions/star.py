@@ -122,7 +122,9 @@ def star_number(concepts: ConceptClass, *, timeout: float | None = DEFAULT_TIMEO
     Parameters
     ----------
     concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
     timeout : float or None, default 60
+        Seconds, after which the bounds so far are returned.
 
     Returns
     -------
@@ -133,7 +135,7 @@ def star_number(concepts: ConceptClass, *, timeout: float | None = DEFAULT_TIMEO
     --------
     >>> import qcformal as qc
     >>> thresholds = qc.ConceptClass.from_table(["000", "001", "011", "111"], points=[1, 2, 3])
-    >>> star_number(thresholds).witness.points
+    >>> qc.star_number(thresholds).witness.points
     (2, 3)
     """
     concepts, deadline = as_class(concepts, "concepts"), Deadline(timeout)

@@ -304,6 +304,7 @@ def dimension_table(
     Parameters
     ----------
     classes : ConceptClass or list
+        One for each row.
     measure : str or callable
         "robust_vc", "vc", "littlestone", "dual_vc", "growth", "robust_shattering", "teaching",
         "star" or "one_inclusion". A function of your own is called as `measure(C)`, or with `over`
@@ -318,11 +319,22 @@ def dimension_table(
     executor : concurrent.futures.Executor, optional
         Computes the cells, as on the cluster of `qc.claims.dask_executor`.
     progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    DimensionTable
+
+    Raises
+    ------
+    InvalidValue
+        If the measure does not take `hypotheses`, `loss` or this `backend`.
 
     Examples
     --------
+    >>> import qcformal as qc
     >>> from qcformal.classes import conjunctions
-    >>> dimension_table([conjunctions(2), conjunctions(3)])
+    >>> qc.dimension_table([conjunctions(2), conjunctions(3)])
     Robust VC dimension
     class            size  ρ = 0  ρ = 1  ρ = 2  ρ = 3
     conjunctions(2)    10      4      2      1

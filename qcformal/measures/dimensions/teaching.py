@@ -127,9 +127,11 @@ def teaching_dimension(
     Parameters
     ----------
     concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
     target : Model, optional
         A member. The result is then the size of its own smallest teaching set.
     timeout : float or None, default 60
+        Seconds, after which the bounds so far are returned.
 
     Returns
     -------
@@ -145,7 +147,7 @@ def teaching_dimension(
     Examples
     --------
     >>> import qcformal as qc
-    >>> found = teaching_dimension(qc.classes.monotone_conjunctions(3), target=qc.parse("x0", 3))
+    >>> found = qc.teaching_dimension(qc.classes.monotone_conjunctions(3), target=qc.parse("x0", 3))
     >>> found.value, found.witness.points, found.witness.labels
     (2, ((0, 0, 0), (1, 0, 0)), (0, 1))
     """

@@ -174,11 +174,36 @@ def vc_dimension(
 ) -> Bounds:
     """The size of the largest set of points that the class labels in every way.
 
-    The witness is a `ShatteredSet` of `lower` points. The options are those of
-    `robust_vc_dimension`.
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
+    at_least : int, optional
+        Stop once so many points are shattered, or it is proved that they cannot be.
+    start : Bounds, witness or list of points, optional
+        A shattered set to improve on, as for `robust_vc_dimension`.
+    seed : int
+        For the local search, which raises the lower end if the exact search is slow.
+    backend : {"search", "sat"}
+        The library's own search, or a slow second opinion from a SAT solver.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
 
+    Returns
+    -------
+    Bounds
+        The witness is a `ShatteredSet` of `lower` points.
+
+    Raises
+    ------
+    InvalidValue
+        If `start` is not shattered.
+
+    Examples
+    --------
+    >>> import qcformal as qc
     >>> from qcformal.classes import ltfs
-    >>> vc_dimension(ltfs(2)).witness.points
+    >>> qc.vc_dimension(ltfs(2)).witness.points
     ((0, 0), (1, 0), (0, 1))
     """
     question = Question(concepts, None, None, None, Deadline(timeout))
@@ -202,6 +227,7 @@ def robust_vc_dimension(
     Parameters
     ----------
     concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
     ball : Perturbation
         The set U(x), as in `ConceptClass.neighbourhoods`.
     hypotheses : ConceptClass, optional
@@ -218,7 +244,9 @@ def robust_vc_dimension(
         For the local search, which runs if there is a `timeout` or `at_least`, and the exact search
         is slow or the loss class too large.
     backend : {"search", "sat"}
+        The library's own search, or a slow second opinion from a SAT solver.
     timeout : float, optional
+        Seconds for the whole call.
 
     Returns
     -------
@@ -237,9 +265,9 @@ def robust_vc_dimension(
     Examples
     --------
     >>> import qcformal as qc
-    >>> robust_vc_dimension(qc.classes.conjunctions(4), qc.Hamming(1))
+    >>> qc.robust_vc_dimension(qc.classes.conjunctions(4), qc.Hamming(1))
     Bounds(6, 6)
-    >>> robust_vc_dimension(qc.classes.conjunctions(4), qc.Hamming(1), loss="constant")
+    >>> qc.robust_vc_dimension(qc.classes.conjunctions(4), qc.Hamming(1), loss="constant")
     Bounds(4, 4)
     """
     deadline, exact = Deadline(timeout), one_of(loss, "loss", LOSSES) == "exact"
@@ -257,10 +285,25 @@ def dual_vc_dimension(
 ) -> Bounds:
     """The size of the largest set of members to which the points give every labelling.
 
-    The witness is a `DualShatteredSet` of `lower` members.
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The class, on the cube or on any finite set of points.
+    backend : {"search", "sat"}
+        The library's own search, or a slow second opinion from a SAT solver.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
 
+    Returns
+    -------
+    Bounds
+        The witness is a `DualShatteredSet` of `lower` members.
+
+    Examples
+    --------
+    >>> import qcformal as qc
     >>> from qcformal.classes import conjunctions
-    >>> dual_vc_dimension(conjunctions(3))
+    >>> qc.dual_vc_dimension(conjunctions(3))
     Bounds(3, 3)
     """
     concepts = as_class(concepts, "concepts")

@@ -48,7 +48,20 @@ class ShatteredSet:
         _require_every_labelling(labels, len(self.points))
 
     def member(self, labels: Sequence[int]) -> Model:
-        """A member that gives the points these labels."""
+        """A member that gives the points these labels.
+
+        Parameters
+        ----------
+        labels : list of 0 and 1
+            One for each of the shattered items.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> witness = qc.vc_dimension(qc.classes.conjunctions(2)).witness
+        >>> [witness.member([1, 0])(x) for x in witness.points]
+        [1, 0]
+        """
         return self.concepts[self.members[labelling_number(labels, len(self.points))]]
 
 
@@ -74,7 +87,21 @@ class RobustShatteredSet:
         _require_every_labelling(losses, len(self.points))
 
     def pair(self, labels: Sequence[int]) -> tuple[Model, Model]:
-        """A target and a hypothesis that differ in the balls of exactly the points labelled 1."""
+        """A target and a hypothesis that differ in the balls of exactly the points labelled 1.
+
+        Parameters
+        ----------
+        labels : list of 0 and 1
+            One for each of the shattered items.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> witness = qc.robust_vc_dimension(qc.classes.conjunctions(2), qc.Hamming(1)).witness
+        >>> c, h = witness.pair([1, 0])
+        >>> qc.LEQ(c, witness.ball).batch(h, witness.points).disagree.tolist()
+        [True, False]
+        """
         c, h = self.pairs[labelling_number(labels, len(self.points))]
         return self.concepts[c], self.hypotheses[h]
 
@@ -100,7 +127,20 @@ class ConstantShatteredSet:
         _require_every_labelling(losses, len(self.points))
 
     def member(self, labels: Sequence[int]) -> Model:
-        """A hypothesis that loses on exactly the labelled points that have a 1 in `labels`."""
+        """A hypothesis that loses on exactly the labelled points that have a 1 in `labels`.
+
+        Parameters
+        ----------
+        labels : list of 0 and 1
+            One for each of the shattered items.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> found = qc.robust_vc_dimension(qc.classes.thresholds(5), qc.L1(1), loss="constant")
+        >>> found.witness.points, found.witness.member([0] * found.value)
+        (((0, 0),), <x0 >= 2 on 5 points>)
+        """
         return self.hypotheses[self.members[labelling_number(labels, len(self.points))]]
 
 
@@ -118,7 +158,21 @@ class DualShatteredSet:
         _require_every_labelling(labels.T, len(self.members))
 
     def point(self, labels: Sequence[int]) -> Point:
-        """A point at which the members give these labels."""
+        """A point at which the members give these labels.
+
+        Parameters
+        ----------
+        labels : list of 0 and 1
+            One for each of the shattered items.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> C = qc.classes.parities(2)
+        >>> witness = qc.dual_vc_dimension(C).witness
+        >>> [C[i](witness.point([1, 0])) for i in witness.members]
+        [1, 0]
+        """
         return self.points[labelling_number(labels, len(self.members))]
 
 

@@ -49,7 +49,9 @@ def robust_risk(
     Parameters
     ----------
     hypothesis, target : Model
+        The two classifiers.
     ball : Perturbation
+        The set around each centre.
     distribution : Distribution
         Under `Finite`, any models will do. Under `Uniform`, `Product` and `LogLipschitz`, models
         that read more than 26 variables need symmetry, or small decision diagrams.
@@ -75,7 +77,7 @@ def robust_risk(
     --------
     >>> import qcformal as qc
     >>> h, c = qc.Conjunction(6, [3, 4, 5]), qc.Conjunction(6, [0, 1, 2])
-    >>> robust_risk(h, c, qc.Hamming(1), qc.Uniform(6))
+    >>> qc.robust_risk(h, c, qc.Hamming(1), qc.Uniform(6))
     Bounds(3/4, 3/4)
     """
     return robust_risk_curve(
@@ -105,12 +107,33 @@ def robust_risk_curve(
     margin: NumberLike = 0,
     progress: bool = False,
 ) -> RiskCurve[Bounds]:
-    """`robust_risk` for several balls of one metric in one pass. `None` is Hamming 0, 1, …, n.
+    """`robust_risk` for several balls of one metric, in one pass.
+
+    Parameters
+    ----------
+    hypothesis, target : Model
+        The two classifiers.
+    balls : list of Perturbation, or None
+        `None` stands for the Hamming radii 0, 1, …, n.
+    distribution : Distribution
+        The law of the centre, as for `robust_risk`.
+    loss, timeout, point_timeout, domain, margin, progress
+        As for `robust_risk`.
+
+    Returns
+    -------
+    RiskCurve
+        `Bounds` for each ball, in the order given.
+
+    Raises
+    ------
+    LimitExceeded
+        If no exact method reaches these models.
 
     Examples
     --------
     >>> import qcformal as qc
-    >>> curve = robust_risk_curve(qc.parse("x0 & x1"), qc.parse("x0", n=2), None, qc.Uniform(2))
+    >>> curve = qc.robust_risk_curve(qc.parse("x0 & x1"), qc.parse("x0", n=2), None, qc.Uniform(2))
     >>> [str(risk) for risk in curve]
     ['1/4', '3/4', '1']
     """
@@ -158,9 +181,31 @@ def constant_in_ball_risk(
 
     This is `robust_risk` with `loss="constant"`. It can be positive for the target itself.
 
+    Parameters
+    ----------
+    hypothesis, target : Model
+        The two classifiers.
+    ball : Perturbation
+        The set around each centre.
+    distribution : Distribution
+        The law of the centre, as for `robust_risk`.
+    timeout, point_timeout, domain, progress
+        As for `robust_risk`.
+
+    Returns
+    -------
+    Bounds
+
+    Raises
+    ------
+    LimitExceeded
+        If no exact method reaches these models.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> c = qc.parse("x0 & x1")
-    >>> constant_in_ball_risk(c, c, qc.Hamming(1), qc.Uniform(2))
+    >>> qc.constant_in_ball_risk(c, c, qc.Hamming(1), qc.Uniform(2))
     Bounds(3/4, 3/4)
     """
     return robust_risk(
@@ -187,8 +232,28 @@ def standard_risk(
 ) -> Bounds:
     """The probability that the models differ at a random point: the robust risk at radius 0.
 
+    Parameters
+    ----------
+    hypothesis, target : Model
+        The two classifiers.
+    distribution : Distribution
+        The law of the centre, as for `robust_risk`.
+    timeout, margin, progress
+        As for `robust_risk`.
+
+    Returns
+    -------
+    Bounds
+
+    Raises
+    ------
+    LimitExceeded
+        If no exact method reaches these models.
+
+    Examples
+    --------
     >>> import qcformal as qc
-    >>> standard_risk(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), qc.Finite([[0], [1], [2]]))
+    >>> qc.standard_risk(qc.parse("x0 >= 1"), qc.parse("x0 > 1"), qc.Finite([[0], [1], [2]]))
     Bounds(1/3, 1/3)
     """
     h, c = as_models(hypothesis, target, lambda: size_of(distribution))

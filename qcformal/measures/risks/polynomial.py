@@ -63,7 +63,7 @@ def risk_polynomial(
     Examples
     --------
     >>> import qcformal as qc
-    >>> risk_polynomial(qc.parse("x0 & x1"), qc.parse("x0", n=2), qc.Hamming(1))
+    >>> qc.risk_polynomial(qc.parse("x0 & x1"), qc.parse("x0", n=2), qc.Hamming(1))
     p**2 - p + 1
     """
     import sympy

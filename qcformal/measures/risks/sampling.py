@@ -37,13 +37,35 @@ def estimate_robust_risk(
 ) -> Estimate:
     """A Clopper–Pearson interval for `robust_risk`, for any models, ball and distribution.
 
-    With `loss="constant"` it is for `constant_in_ball_risk`, which takes no `margin`.
-    A centre that is undecided after `point_timeout` seconds, or not reached within `timeout`,
-    counts as agreeing for the lower end and as disagreeing for the upper end.
+    It draws centres, and decides the query at each exactly.
 
+    Parameters
+    ----------
+    hypothesis, target : Model
+        The two classifiers.
+    ball : Perturbation
+        The set around each centre.
+    distribution : Distribution
+        The law of the centre. A `Sampler` will do.
+    loss, domain, margin, progress
+        As for `robust_risk`.
+    samples, seed : int
+        The number of centres, and the seed from which they are drawn.
+    confidence : number
+        The least probability with which the interval covers the risk.
+    timeout, point_timeout : float, optional
+        Seconds for the whole call, and for each centre. A centre that is left undecided counts as
+        agreeing for the lower end, and as disagreeing for the upper end.
+
+    Returns
+    -------
+    Estimate
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> h, c = qc.Conjunction(6, [3, 4, 5]), qc.Conjunction(6, [0, 1, 2])
-    >>> estimate = estimate_robust_risk(h, c, qc.Hamming(1), qc.Uniform(6), confidence="0.999")
+    >>> estimate = qc.estimate_robust_risk(h, c, qc.Hamming(1), qc.Uniform(6), confidence="0.999")
     >>> estimate.lower < 3 / 4 < estimate.upper
     True
     """

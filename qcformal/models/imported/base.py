@@ -75,7 +75,19 @@ class Imported(Model):
         return f"{sizes} ({', '.join(map(str, self.labels))})"
 
     def scores(self, x: PointLike) -> tuple[Number, ...]:
-        """The exact scores at x: raw decision values, or a forest's mean probabilities."""
+        """The exact scores at x: raw decision values, or a forest's mean probabilities.
+
+        Parameters
+        ----------
+        x : point
+            Of n numbers.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> qc.LinearClassifier([[1, 0], [0, 2]], [0, -1], ["a", "b"]).scores([3, 1])
+        (3, 1)
+        """
         return tuple(self.scores_at(read_input(self, x)))
 
     def scores_at(self, point: Vector) -> Sequence[Number]:

@@ -51,6 +51,7 @@ class Ensemble(Imported):
         most the threshold, or below it if strict. `sets` may map a split to the intervals
         (low, high, low_open, high_open) in which it goes left instead.
     labels : list
+        The labels, in the order of the scores.
     rule : LabelRule, optional
         By default the first greatest score wins, and a single score gives the second of two labels
         where it is positive.
@@ -65,6 +66,7 @@ class Ensemble(Imported):
     rounding : number
         The relative error of one operation in the library that made the model, such as 2⁻²⁴.
     feature_names : list of str, optional
+        Names by which data is matched to the features.
     categories : list, optional
         For each feature, `None`, or the categories for which its values 0, 1, … stand. An empty
         list says that their names are lost. The model itself takes the numbers.
@@ -76,9 +78,10 @@ class Ensemble(Imported):
 
     Examples
     --------
+    >>> import qcformal as qc
     >>> stump = {"feature": [0, 0, 0], "threshold": [0.5, 0, 0], "values": [0, -1, 2],
     ...          "left": [1, -1, -1], "right": [2, -1, -1]}
-    >>> model = Ensemble(1, [stump], ["low", "high"], base=["1/2"])
+    >>> model = qc.Ensemble(1, [stump], ["low", "high"], base=["1/2"])
     >>> model([0.5]), model.scores([1])
     ('low', (Fraction(5, 2),))
     """
@@ -158,7 +161,20 @@ class Ensemble(Imported):
         )
 
     def replace(self, **changes: Any) -> "Ensemble":
-        """The ensemble with some other arguments to its constructor, and no estimator."""
+        """The ensemble with some other arguments to its constructor, and no estimator.
+
+        Parameters
+        ----------
+        **changes
+            Those arguments, by name.
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> stump = {"feature": [0], "threshold": [0], "values": [1], "left": [-1], "right": [-1]}
+        >>> qc.Ensemble(1, [stump], ["low", "high"]).replace(base=[-2])([0])
+        'low'
+        """
         given = {name: getattr(self, name) for name in self._fields}
         return Ensemble(**{"trees": given.pop("nodes"), **given, **changes})
 

@@ -43,14 +43,33 @@ class Flat(NamedTuple):
 class Forest(Imported):
     """Trees over n features, whose probabilities are averaged. A tie goes to the first label.
 
-    A tree lists its nodes in preorder. A leaf is a list of probabilities. A split goes on to the
-    next node where the feature is at most the threshold (below it, with `"strict": True`), and
-    else to the node at `right`. If the forest `takes_missing` (True, or a list of features), a
-    missing value goes right, or on with `"missing_left": True`. A threshold of `None` sends every
-    number on.
+    Parameters
+    ----------
+    n : int
+        The number of features.
+    trees : list
+        Each lists its nodes in preorder. A leaf is a list of probabilities. A split is a dict: it
+        goes on to the next node where its `feature` is at most its `threshold` (below it, with
+        `"strict": True`), and else to the node at `right`. A threshold of `None` sends every number
+        on.
+    labels : list
+        One for each probability of a leaf.
+    feature_names : list of str, optional
+        Names by which data is matched to the features.
+    takes_missing : bool or list of int
+        The features whose value may be missing. Such a value goes right, or on with
+        `"missing_left": True`.
 
+    Raises
+    ------
+    InvalidValue
+        If the nodes are not trees, or a leaf does not hold a probability for each label.
+
+    Examples
+    --------
+    >>> import qcformal as qc
     >>> stump = [{"feature": 0, "threshold": "1/2", "right": 2}, [1, 0], [0, 1]]
-    >>> Forest(1, [stump], labels=["low", "high"])([0.75])
+    >>> qc.Forest(1, [stump], labels=["low", "high"])([0.75])
     'high'
     """
 

@@ -44,11 +44,29 @@ class _Block(NamedTuple):
 
 
 class LinearClassifier(Imported):
-    """One row of weights and one bias for each label. A tie goes to the first label.
+    """A linear score for each label. The greatest wins, and a tie goes to the first.
 
-    With two labels, a single row is the second label's score, and the first scores 0.
+    Parameters
+    ----------
+    weights, biases : list
+        A row of weights and a bias for each label. With two labels, a single row is the second
+        label's score, and the first scores 0.
+    labels : list
+        In the order of the rows.
+    scale, offset : list of numbers, optional
+        The weights are applied to scale·x + offset, as behind a scaler.
+    feature_names : list of str, optional
+        Names by which data is matched to the features.
 
-    >>> model = LinearClassifier([[1, 1]], [-1], labels=["no", "yes"])
+    Raises
+    ------
+    InvalidValue
+        If the shapes do not fit.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> model = qc.LinearClassifier([[1, 1]], [-1], labels=["no", "yes"])
     >>> model([1, 0]), model([1, "1/2"])
     ('no', 'yes')
     """

@@ -62,6 +62,7 @@ class Network(Imported):
     scale, offset : list of numbers, optional
         The first layer is given scale·x + offset.
     feature_names : list of str, optional
+        Names by which data is matched to the features.
 
     Raises
     ------
@@ -72,7 +73,8 @@ class Network(Imported):
 
     Examples
     --------
-    >>> far = Network([([[1, -1], [-1, 1]], [0, 0]), ([[0, 0], [1, 1]], [1, 0])])
+    >>> import qcformal as qc
+    >>> far = qc.Network([([[1, -1], [-1, 1]], [0, 0]), ([[0, 0], [1, 1]], [1, 0])])
     >>> far.scores([3, 1]), far([3, 1]), far([3, 2])
     ((1, 2), 1, 0)
     """

@@ -72,7 +72,8 @@ class LabelRule(Value):
 
     Examples
     --------
-    >>> LabelRule(3).position([0, 1, 1]), LabelRule(2, cut=0, ties="last").position([0])
+    >>> import qcformal as qc
+    >>> qc.LabelRule(3).position([0, 1, 1]), qc.LabelRule(2, cut=0, ties="last").position([0])
     (1, 1)
     """
 
@@ -122,7 +123,13 @@ class LabelRule(Value):
         return [-score for score in listed] if self.argmin else listed
 
     def position(self, scores: Sequence[Number]) -> int:
-        """The position of the label that these exact scores give."""
+        """The position of the label that these exact scores give.
+
+        Parameters
+        ----------
+        scores : list of numbers
+            As many as `outputs`.
+        """
         merits = self._merits(scores)
         least = max(merits) - self.tolerance
         return [k for k, merit in enumerate(merits) if merit >= least][-(self.ties == "last")]
