@@ -5,7 +5,7 @@ Each fact is an expression in the notebook's own names, as they stand after its 
 
 FACTS = {
     "04": [
-        "all(r >= 1 - Fraction(2) ** (m + 1 - n) for n in sizes for m, r in zip(samples, risks[n]))",
+        "all(r >= 1 - 2 ** (m + 1 - n) for n in sizes for m, r in zip(samples, risks[n]))",
         "set(proper) == {0}",
     ],
     "05": [
@@ -34,4 +34,21 @@ FACTS = {
     "09": ["known == [2, 4, 6, 8]"],
     "10": ["len({tuple(loss[shattered]) for loss in losses}) == 8"],
     "11": ["all(cell.exact for table in tables.values() for cell in table.values())"],
+    "12": [
+        "found.plain.value < 0.1 and found.robust.value > 2.5 * found.plain.value",
+        "confirmed == len(changed) == found.counts['disagree']",
+        "len(rules) == 3 and all(rule.rows for rule in rules)",
+        "table.loc[True, 'disagree'] > table.loc[False, 'disagree']",
+        "run.status == 'budget' and run.history[-1].failing < run.history[0].failing",
+        "list(pd.DataFrame(rates).T.idxmin()) == ['up to 1,000 leaves, distilled'] * 2",
+        "audit.exceeds('10%')",
+    ],
+    "13": [
+        "found.plain.value < 0.1 and found.robust.value > 2 * found.plain.value",
+        "exact == 'disagree' and tolerant == 'agree' and answer == 'agree'",
+        "big.predict([z]) != small.predict([z])",
+        "counts['student and teacher'][0] == counts['student and teacher'][1]",
+        "with_gap < 0.75 * without",
+        "refusal is not None",
+    ],
 }
