@@ -22,6 +22,7 @@ _PROBES = 12  # A ball first gets this share of the time for narrowing.
 _NARROW = 1 + Fraction(1, 2**20)
 _NEAR_HARD = Fraction(9, 8)
 _RANGE = 2**256
+_FIRST_SIZES = (Fraction(1, 16), 1, 16, 2**12)
 
 
 @dataclass
@@ -161,6 +162,10 @@ class Nearest:
     def _by_bisection(self, deadline: Deadline) -> None:
         """Bounds a relative 2⁻²⁰ apart, where no procedure gives the least size."""
         problem = self.decider.problem
+        for size in _FIRST_SIZES:  # A ball may have a fast procedure where all space has none.
+            with suppress(Undecided):
+                if self.point is None and not self._try(size, deadline):
+                    self.lower = size
         if self.point is None:
             anywhere = self._ball._unlimited()._bound(problem.n, None, problem.ball.on_cube)
             point = Decider(problem._replace(ball=anywhere)).find(self.centre, deadline)

@@ -152,7 +152,7 @@ PROCEDURES = Registry(
     _entry("ensembles:Cells", 4, models=_SCORED, sets=(Box, L0), needs=(_IN_SPACE,)),
     _entry(_BY_HALFSPACES, 5, models=_LINEAR, sets=(*_CUBE, *_NORMS), needs=(NO_DOMAIN, _BINARY)),
     _entry("networks.pair:Pair", 5.2, sets=_BALLS, needs=_RELU_UNITS),
-    _entry("networks.mixed:Mixed", 5.3, sets=_BALLS, needs=(*_RELU_UNITS, Need(FORMULAS.holds))),
+    _entry("networks.mixed:Mixed", 5.7, sets=_BALLS, needs=(*_RELU_UNITS, Need(FORMULAS.holds))),
     _entry("networks.binarised:Binarised", 5.5, sets=_CUBE, needs=_STEP_UNITS),
     _entry(
         "networks.binarised:StepBounds",

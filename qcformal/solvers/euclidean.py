@@ -103,7 +103,7 @@ class L2Search(RealSearch):
                 if touched is None:
                     return nearest
                 if room > 0:
-                    return _step(nearest, offset, room)
+                    return step_inside(nearest, offset, room)
                 core.append(touched)
             self._forbid(core, fixed)
             self._tighten(nearest)
@@ -121,7 +121,7 @@ class L2Search(RealSearch):
         return project(rows, deadline).point
 
 
-def _step(nearest: Sparse, inside: Sparse, room: Number) -> Sparse:
+def step_inside(nearest: Sparse, inside: Sparse, room: Number) -> Sparse:
     """A point just past `nearest` towards `inside`, whose squared norm is less than `room` more.
 
     With e = inside − nearest and 0 < t ≤ 1, the square grows by at most t·(2·nearest·e + e·e),

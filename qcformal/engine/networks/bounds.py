@@ -127,9 +127,7 @@ def _twin_term(s: State, node: int, u: int, given: bool) -> tuple[float, float]:
     own, other = s.slopes[u], s.slopes[v]
     if given:
         w, kappa = s.work[at.TWIN_W, u], s.work[at.TWIN_KAPPA, u]
-    elif own * other < 0 and high - low < s.counts[at.TUNE] * 0.1 * (
-        gap(s, node, u) + gap(s, node, v)
-    ):
+    elif own * other < 0 and high - low < 3 * (gap(s, node, u) + gap(s, node, v)):
         w = min(own, -other) if own > 0 else max(own, -other)
         kappa = w * ((high if own > 0 else -low) / (high - low))
     else:

@@ -41,7 +41,9 @@ BEGIN, END, SIDE, LABEL, STATUS = range(5)
 BELOW, ABOVE, LOWER, UPPER = range(4)
 INWARDS = 4
 
-# Rows of `work`, which has a column for each variable.
+# Rows of `work`, which has a column for each variable. The first line has points: the one that is
+# evaluated, a segment's ends, and the best one for a linear form. The second has the numbers of
+# `bounds.py`: c, μ in two parts, w, κ, and then the g and m that came out.
 BIAS, VALUE, ORIGIN, TRIAL, VERTEX, INNER_LOW, INNER_HIGH, SMEAR = range(8)
 SEED, MU, EXTRA, TWIN_W, TWIN_KAPPA, GAIN, PASSED = range(8, WORK_ROWS := 15)
 
@@ -51,13 +53,13 @@ LOW, HIGH, SIZE, TWIN_LOW, TWIN_HIGH = range(NODE_ROWS := 5)
 PAID = TWIN_LOW
 POINT, ROOT, TOP = range(3)  # A point's node, the whole set's, and the top of the stack.
 
-# Entries of `counts`.
+# Entries of `counts`. HIDDEN is the first unit after the one-hot sums. TWINS is 1 if there are
+# any, and 2 once their differences have bounds. To COLLECT is to log every cell that meets a goal.
 NORM, HIDDEN, MARGIN, TWINS, COLLECT, RECORD, EFFORT, STEPS, REFERENCE, LOGGED, NODES = range(11)
-ROWS, COLUMNS, STRIDE, FIRST_VERTEX, VERTICES, PIVOTS = range(11, 17)
-TUNE = 17
-COUNTS = 32
+ROWS, COLUMNS, STRIDE, FIRST_VERTEX, VERTICES, PIVOTS = range(11, COUNTS := 17)
 
-# Entries of `reals`. BUDGET and INNER_BUDGET are the ball's size, rounded up and down.
+# Entries of `reals`. BUDGET and INNER_BUDGET are the ball's size, rounded up and down. START_GAP
+# and the next entry are each side's imbalance at ORIGIN.
 BUDGET, INNER_BUDGET, EPSILON, OFFSET, MAGNITUDE, START_GAP = range(6)
 REALS = 7
 
@@ -67,7 +69,7 @@ HEAD = 4
 
 
 class State(NamedTuple):
-    """Everything that one search uses. `workspace.py` makes it."""
+    """Everything that one search uses. `runner.py` makes it."""
 
     weights: Any
     blocks: Any
@@ -96,10 +98,10 @@ class State(NamedTuple):
 
 
 _F1, _F2, _I2 = "float64[::1]", "float64[:, ::1]", "int64[:, ::1]"
-TYPES = ", ".join(
-    [_F1, _I2, _I2, _I2, _F2, _I2, _F1, "uint8[:, :, ::1]", _F2, _F1, "float64[:, :, ::1]", _F2]
-    + [_F1, _F1, _F2, _I2, _F1, _F2, "int64[::1]", _F1, _F2, _F1, _F2, "uint8[::1]"]
-)
+TYPES = ", ".join([
+    _F1, _I2, _I2, _I2, _F2, _I2, _F1, "uint8[:, :, ::1]", _F2, _F1, "float64[:, :, ::1]", _F2,
+    _F1, _F1, _F2, _I2, _F1, _F2, "int64[::1]", _F1, _F2, _F1, _F2, "uint8[::1]",
+])  # fmt: skip
 """numba's types for the fields of `State`."""
 
 INDEX = 2**31 - 1

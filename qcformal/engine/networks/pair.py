@@ -23,8 +23,8 @@ from qcformal.points import Floats, Point, Rows, Vector, bit_array, pack
 from qcformal.runtime.deadline import NEVER, Deadline, Preparation
 
 _QUICK_PLAN = 100_000  # Parameters that are laid out in a fraction of a second.
-_MOST_CELLS = 1024
-_REACHES = (1.0, 2.0**6, 2.0**20, 2.0**40)  # For ℓ0 without bounds, and for the first radius.
+_FEW_UNITS, _FEW_CELLS, _MOST_CELLS = 32, 32, 1024  # A solver is quick with so few units.
+_REACHES = (1.0, 2.0**6, 2.0**20, 2.0**40)  # For ℓ0 without bounds.
 _BRACKET = Fraction(1, 2**12)
 
 
@@ -116,15 +116,16 @@ class Pair(Procedure):
                 for row in self._new_cells(runner, seen):
                     point = self._guess(frame.ball, centre, row) if self._own else None
                     if point is None:
-                        cell = Cell(self.problem, runner.plan, row, ends)
-                        point = cell.find(centre, frame.ball, deadline)
+                        cell = Cell(self.problem, runner.plan, row, centre, ends)
+                        point = cell.find(frame.ball, deadline)
                     if point is not None:
                         return point
             if outcome == at.EMPTY:
                 return None
             if outcome == at.TOO_LARGE:
                 raise Undecided("the linear program would not fit in memory")
-            if outcome != at.FULL or not runner.make_room(min(32 * len(runner.log), _MOST_CELLS)):
+            most = _MOST_CELLS if runner.plan.units[at.RELU].sum() > _FEW_UNITS else _FEW_CELLS
+            if outcome != at.FULL or not runner.make_room(min(32 * len(runner.log), most)):
                 raise Unsettled
 
     def _new_cells(self, runner: Runner, seen: set[bytes]) -> Iterator[Floats]:
@@ -228,9 +229,9 @@ class Pair(Procedure):
         if rows is None or runner.search(frame, rows, centre.floats, deadline) != at.EMPTY:
             return None
         for row in self._new_cells(runner, set()):
-            cell = Cell(self.problem, runner.plan, row)
-            if (point := cell.find(centre, ball.resized(size), deadline)) is not None:
-                size = cell.least_size(centre, point, deadline)
+            cell = Cell(self.problem, runner.plan, row, centre)
+            if (point := cell.find(ball.resized(size), deadline)) is not None:
+                size = cell.least_size(point, deadline)
         return size
 
 

@@ -87,7 +87,7 @@ def build(s: State, node: int, a: int, b: int, key: int) -> int:
 
 @bare_helper
 def _is_pinned(s: State, node: int, u: int) -> bool:
-    """Whether a variable's bounds are a constraint: it is a one-hot sum, or a unit that was split."""
+    """Whether a variable's bounds are a constraint: it is a one-hot sum, or a split unit."""
     ends = s.nodes[node, at.LOW, u] == 0 or s.nodes[node, at.HIGH, u] == 0
     return bool(u < s.counts[at.HIDDEN] or (ends and s.units[at.RELU, u] != 0))
 
@@ -98,7 +98,7 @@ def _has_twin_rows(s: State, node: int, u: int, sides: int) -> bool:
     if v < 0 or sides != at.BOTH or s.counts[at.TWINS] < 2:
         return False
     spread = s.nodes[node, at.TWIN_HIGH, u] - s.nodes[node, at.TWIN_LOW, u]
-    return bool(spread < s.counts[at.TUNE + 1] * 0.1 * (gap(s, node, u) + gap(s, node, v)))
+    return bool(spread < 3 * (gap(s, node, u) + gap(s, node, v)))
 
 
 @bare_helper
@@ -160,7 +160,7 @@ def _add_value(s: State, node: int, to: int, j: int, factor: float) -> None:
 
 
 @bare_helper
-def _add_row(  # noqa: PLR0917
+def _add_row(
     s: State,
     form: int,
     kind: int,
@@ -203,13 +203,10 @@ def solve(s: State, node: int, base: int) -> bool:
         if bound < 0:
             return True
         read_solution(s)
+        positive = status == lp.OPTIMAL and s.column[rows] > estimate / 4
         if status == lp.NEGATIVE:
             early = False
-        elif boxed or status == lp.STALLED:
-            break
-        elif status == lp.OPTIMAL and s.column[rows] > estimate * 0.1 * counts[at.TUNE + 5]:
-            break
-        elif not _add_vertex(s, base, row, sign):
+        elif boxed or positive or status == lp.STALLED or not _add_vertex(s, base, row, sign):
             break
     for j in range(len(s.centre)):
         z, column = nodes[base, at.LOW, j], s.units[at.COLUMN, j]
@@ -288,15 +285,14 @@ def worst_unit(s: State, node: int) -> tuple[int, bool, bool]:
     rows, best, most, active = s.counts[at.ROWS], -1, -1.0, False
     for row in range(rows):
         u = s.basis[lp.OWNER, row]
-        room = gap(s, node, u)
-        if s.basis[lp.KIND, row] == _ABOVE and room > 0:
+        room = gap(s, node, u) if s.basis[lp.KIND, row] == _ABOVE else 0.0
+        if room > 0:
             value = s.lp[lp.SOLUTION, rows + s.units[at.COLUMN, u]] * s.nodes[node, at.HIGH, u]
             above = s.lp[lp.SOLUTION, row] / -s.lp[lp.RATE, row]
             excess, score = min(value, above), 0.0
             if excess > 1e-8 * room:
-                mode = s.counts[at.TUNE + 2]
-                amount = excess if mode == 0 else room if mode == 1 else math.sqrt(excess * room)
-                score = max(s.work[at.GAIN, u], 0.0) * amount + 1e-12 * excess / room
+                gain = max(s.work[at.GAIN, u], 0.0)
+                score = gain * math.sqrt(excess * room) + 1e-12 * excess / room
             if score > most:
                 best, most, active = u, score, value > above
     return best, active, most > 0

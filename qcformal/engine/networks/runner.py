@@ -29,7 +29,6 @@ _WHOLE = 2**50
 # Steps that need not watch the clock: some milliseconds compiled, and tens of them interpreted.
 _COMPILED_EFFORT, _INTERPRETED_EFFORT, _ANY_EFFORT = 30_000_000, 100_000, 2**62
 _INTERPRETED_STEP = 3e-7  # Seconds.
-TUNE = [20, 40, 0, 1000, 30, 5, 16, 0]
 
 
 class End(NamedTuple):
@@ -79,10 +78,12 @@ class Frame:
         self.bounded = bool(((below | lower) & (above | upper)).all())
 
     def around(self, centre: Vector, ends: Iterable[End] = ()) -> Floats | None:
-        """The rows at a centre and within more ends, or `None` if whole numbers are too large.
+        """The rows at a centre and within more ends, or `None` if numbers are too large.
 
         A centre that is no float is rounded, and the ends move with it.
         """
+        if centre.norm == math.inf:
+            return None
         if not centre.is_float:
             rows = self._narrowed(self._unlimited, [*self.ends, *ends], centre)
         else:
@@ -138,7 +139,7 @@ class Runner:
         )
         work[at.BIAS], reals[at.EPSILON] = plan.biases, 16 * (size + 16) * 2.0**-53
         counts[[at.HIDDEN, at.MARGIN, at.TWINS]] = plan.hidden, plan.margin > 0, plan.has_twins
-        counts[at.TUNE : at.TUNE + len(TUNE)] = TUNE
+
         nodes = np.empty((depth, at.NODE_ROWS, size))
         nodes[: at.TOP] = 0
         self.state = State(

@@ -23,13 +23,13 @@ from qcformal.engine.networks.sets import enter
 from qcformal.runtime.jit import bare_helper, kernel
 
 _VARIABLE, _VALUE, _UPPER, _SECOND = range(4)  # Columns of `path`.
-_FEW_INPUTS = 10
+_FEW_INPUTS, _MANY_UNSTABLE = 10, 70  # Then inputs are split, and not units.
 _INPUT_DEPTH = 60
 _STALE = 4000  # Pivots, after which the tableau is made anew.
 
 
 @kernel(f"int64({at.TYPES})", bare=True)
-def search(  # noqa: PLR0917
+def search(
     weights: Any,
     blocks: Any,
     leads: Any,
@@ -69,10 +69,11 @@ def search(  # noqa: PLR0917
         outcome = tighten(s, at.ROOT, at.BOTH, False)
     if outcome == at.UNKNOWN:
         outcome = _sift(s)
-    limit = counts[at.TUNE + 6] if counts[at.MARGIN] else 512
+    limit = 64 if counts[at.MARGIN] else 512
     while outcome == at.UNKNOWN:
         outcome, limit = _round(s, limit), 4 * limit
-    return outcome
+    # An interrupted step may have strayed, and the point found must not depend on that.
+    return at.BUSY if interrupted(counts, flag) else outcome
 
 
 @bare_helper
@@ -251,9 +252,10 @@ def _branch(s: State, a: int, b: int, limit: int) -> int:
                 return tried
             if split < 0:
                 split, upper, off = worst_unit(s, node)
-                if not off or counts[at.TUNE + 7]:
-                    j, middle, above = _fractional_input(s, node)
-                    split, value, upper = (j, middle, above) if j >= 0 else (split, 0.0, upper)
+                j, middle, above = _fractional_input(s, node)
+                binary = s.nodes[node, at.HIGH, j] - s.nodes[node, at.LOW, j] == 1
+                if j >= 0 and (binary or not off or counts[at.NORM] == at.L0):
+                    split, value, upper = j, middle, above
         if interrupted(counts, s.flag):
             return at.BUSY
         if outcome == at.UNKNOWN and split >= 0:
@@ -277,12 +279,7 @@ def _branch(s: State, a: int, b: int, limit: int) -> int:
             path[node, _UPPER], path[node, _SECOND] = 1 - path[node, _UPPER], 1.0
         else:
             return outcome
-        if (
-            path[node, _VARIABLE] < n
-            or base > node
-            or counts[at.PIVOTS] > _STALE
-            or node - base >= counts[at.TUNE + 3]
-        ):
+        if path[node, _VARIABLE] < n or base > node or counts[at.PIVOTS] > _STALE:
             base = -1
         _descend(s, node)
         node += 1
@@ -319,7 +316,7 @@ def _widest_input(s: State, node: int, sides: int) -> tuple[int, float, bool]:
     for u in range(len(s.centre), nodes.shape[2]):
         if s.units[at.RELU, u] and s.units[at.SIDES, u] & sides:
             unstable += gap(s, node, u) > 0
-    for j in range(len(s.centre) if unstable > s.counts[at.TUNE + 4] else 0):
+    for j in range(len(s.centre) if unstable > _MANY_UNSTABLE else 0):
         low, high = nodes[node, at.LOW, j], nodes[node, at.HIGH, j]
         middle = np.floor((low + high) / 2) + 0.5 if s.units[at.WHOLE, j] else (low + high) / 2
         score = s.work[at.SMEAR, j] * (high - low)
@@ -344,9 +341,9 @@ def _fractional_input(s: State, node: int) -> tuple[int, float, bool]:
         moved += paid or z != x
         if not paid and low <= x <= high and abs(z - x) > longest * (high - low) and low < high:
             loose, longest = j, abs(z - x) / (high - low)
-    if s.counts[at.NORM] == at.L0 and moved > s.reals[at.BUDGET] and loose >= 0:
-        if best < 0 or nodes[node, at.HIGH, loose] - nodes[node, at.LOW, loose] > 1:
-            return loose, s.centre[loose], True
+    too_many = s.counts[at.NORM] == at.L0 and moved > s.reals[at.BUDGET] and loose >= 0
+    if too_many and (best < 0 or nodes[node, at.HIGH, loose] - nodes[node, at.LOW, loose] > 1):
+        return loose, s.centre[loose], True
     return best, value, upper
 
 

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from qcformal.engine.networks import layout as at
-from qcformal.engine.networks.layout import State
+from qcformal.engine.networks.layout import State, interrupted
 from qcformal.runtime.jit import bare_helper
 
 _EXACT = 2.0**52
@@ -83,8 +83,8 @@ def _spend(s: State, node: int, left: float) -> float:
             elif rate > price and end != here:
                 best, price, goal = j, rate, end
         s.counts[at.STEPS] += 4 * len(s.centre)
-        if best < 0:
-            return 0.0
+        if best < 0 or interrupted(s.counts, s.flag):
+            return price
         move = goal - work[at.VERTEX, best]
         cost = 1.0 if counted else abs(move)
         if not cost <= left:

@@ -97,7 +97,7 @@ def optimise(s: State, early: bool) -> tuple[int, int, float]:
 
 @bare_helper
 def _entering(s: State, row: int, sign: float, need: float) -> int:
-    """The ratio test, or −1. Variables that cannot meet the need alone flip to their other bound."""
+    """The ratio test, or −1. Variables that cannot meet the need flip to their other bound."""
     tableau, lp, basis, count = s.tableau, s.lp, s.basis, 0
     rows, stride = s.counts[at.ROWS], s.counts[at.STRIDE]
     for c in range(1, s.counts[at.COLUMNS]):
