@@ -17,6 +17,7 @@ from qcformal.engine.networks.pair import Pair
 from qcformal.engine.networks.search import search
 from qcformal.engine.problem import make_problem
 from qcformal.runtime.deadline import NEVER
+from tests.imported.random_ensembles import random_ensemble
 
 WEIGHTS = {
     "ties": lambda rng: rng.randint(-2, 2),
@@ -291,6 +292,28 @@ def test_a_formula_and_a_linear_part_are_decided():
         assert type(Decider(make_problem(other, ridge, qc.Linf(1))).procedure) is Mixed
         assert qc.leq(other, ridge, [1, 0], qc.Linf(2)) == "agree"
         assert qc.leq(other, ridge, [1, 0], qc.Linf(2 + Fraction(1, 10**20))) == "disagree"
+
+
+def check_ensemble(seed):
+    """Under Hamming against enumeration, and else against the general solver."""
+    rng = random.Random(seed)
+    n, size = rng.randint(1, 3), rng.choice([2, 2, 3])
+    trees = random_ensemble(rng, n, size, linear=rng.random() < 0.4, trees=rng.randint(0, 3))[0]
+    network = qc.Network(random_layers(rng, [n, 3, size], WEIGHTS["ties"]))
+    models = rng.sample([trees, network], 2)
+    ball = rng.choice([qc.Linf(1), qc.Linf("3/2"), qc.L1(2), qc.Hamming(2)])
+    margin = rng.choice([0, Fraction(1, 2), 1, 2])
+    x = [rng.randint(0, 1) for _ in range(n)]
+    ours, theirs = (
+        qc.leq(*models, x, ball, margin=margin, backend=backend).verdict
+        for backend in ("auto", "enumerate" if ball.on_cube else "smt")
+    )
+    assert ours == theirs, seed
+    return ours == "agree"
+
+
+def test_ensembles_with_any_rule_are_decided():
+    assert 5 < sum(map(check_ensemble, range(60))) < 55
 
 
 def test_interpreted_and_compiled_give_the_same_points(monkeypatch):

@@ -131,7 +131,7 @@ class Cell:
         while True:
             move = self._projection(deadline) if type(ball) is L2 else self._solve(None, deadline)
             if not self._take_crossed(move, closed=True):
-                return ball.measure(self._centre, Vector.of(list(self._x + move)))  # type: ignore[no-any-return]
+                return ball.measure(self._centre, Vector.of(list(self._x + move)))
 
     def _solver(self, ball: Perturbation) -> Procedure:
         atoms = (linear(list(a), b - a.dot(self._x), strict) for a, b, strict in self._taken)

@@ -59,7 +59,7 @@ class Mixed(Procedure):
         """For one model against a label. A margin stays with the target."""
         problem, constant = self.problem, Constant(label, self.problem.n)
         alone = problem._replace(
-            hypothesis=constant, target=problem[side], margin=side * problem.margin
+            hypothesis=constant, target=problem[:2][side], margin=side * problem.margin
         )
         return self._against((side, label), lambda: procedure_for(alone))  # type: ignore[no-any-return]
 
@@ -116,7 +116,7 @@ class Mixed(Procedure):
             labels = self._possible(nodes, ends) if cut >= 0 else None
             if labels is None or len(labels) == 1:
                 pair = self._pair(nodes, labels)
-                point = pair.within(centre, cuts, deadline) if pair else None
+                point: Point | None = pair.within(centre, cuts, deadline) if pair else None
                 if point is None:
                     continue
                 if labels is None or is_counterexample(self.problem, centre, point):
@@ -152,7 +152,7 @@ class Mixed(Procedure):
                 size += np.abs(parts).sum() + 1e-290 * np.abs(_box(ends, model.n)).sum()
         error = 4 * (model._error[0] * size + model._error[1])
         if not error < 1e280:
-            return set(self._labels) | {None}  # type: ignore[arg-type]
+            return set(self._labels) | {None}
         low, high = ([*side.tolist(), 0.0] for side in bounds)
 
         def may_hold(lead: Any) -> bool:

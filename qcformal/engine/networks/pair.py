@@ -183,7 +183,8 @@ class Pair(Procedure):
 
     def least_size(self, centre: Vector, known: Vector | None, deadline: Deadline) -> Number | None:
         """Bisect, and then take the exact least over all cells within the upper end."""
-        ball, lower = self.problem.ball, 0
+        ball = self.problem.ball
+        lower: Number = 0
 
         def narrow(size: Number) -> None:
             nonlocal lower, known

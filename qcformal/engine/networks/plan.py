@@ -193,7 +193,7 @@ class Plan:
             for leads in scorer.rule.wins(position, 0 if model else self.margin)
         ]
         codes: dict[Label, int] = {}
-        table, leads, levels = [], [], []
+        table, leads, levels = [], list[list[int]](), []
         rounded: dict[Number, tuple[float, float, float]] = {}
         for model, position, own in self.regions:
             scorer = self.scorers[model]

@@ -169,13 +169,14 @@ class Runner:
             flag=np.zeros(1, np.uint8),
         )
         self._fixed, self._frame = self.state[:-4], None
-        self.log, self._point = self.state.log, work[at.VALUE, :n]
+        self.log: Floats = self.state.log
+        self._point = work[at.VALUE, :n]
 
     def make_room(self, rows: int) -> bool:
         """Let the log take this many rows, if they fit. Tells whether it has grown."""
         before, width = self.log.shape
         self.log = np.empty((max(1, min(rows, MOST_FLOATS // width)), width))
-        return len(self.log) > before
+        return bool(len(self.log) > before)
 
     @property
     def logged(self) -> Floats:
