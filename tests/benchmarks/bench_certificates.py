@@ -1,22 +1,24 @@
 """Certificates for `agree`: their size, and the time to make and to check them."""
 
+import itertools
 import statistics
+import sys
 
 import numpy as np
 
 import qcformal as qc
-from tests.benchmarks import workloads
+from tests.benchmarks import bench_binarised, bench_ensembles, workloads
 from tests.benchmarks.harness import best_of, duration, print_table
 
 SAMPLE = 41
 TIMEOUT = 2
 
 
-def _measure(name, answers):
+def _measure(name, answers, timeout=TIMEOUT):
     made, checked, sizes = [], [], []
     for answer in answers:
         try:
-            seconds, certificate = best_of(lambda a=answer: qc.certify(a, timeout=TIMEOUT), 1)
+            seconds, certificate = best_of(lambda a=answer: qc.certify(a, timeout=timeout), 1)
         except qc.Error:
             seconds = size = check = float("inf")
         else:
@@ -56,7 +58,7 @@ def _forests(trees):
     )
     answers = qc.LEQ(c, qc.Hamming(1)).batch(h, bits[:60])
     agreed = [answers[i] for i in np.flatnonzero(answers.agree)[:5]]
-    return _measure(f"{trees} against {trees} trees of depth 5, 64 bits, radius 1 (DRUP)", agreed)
+    return _measure(f"{trees} against {trees} trees of depth 5, 64 bits, radius 1", agreed)
 
 
 def _rows():
@@ -64,10 +66,45 @@ def _rows():
     yield from map(_forests, (1, 5))
 
 
-def main():
-    title = (
-        f"Certificates for the first {SAMPLE} points that agree (subset-sum 3, forests 5), "
-        f"with {TIMEOUT} s for each; a time-out counts as infinite in a median"
-    )
+def _agreeing(queries):
+    answers = (qc.leq(*query, margin=margin, timeout=TIMEOUT) for *query, margin in queries)
+    return [answer for answer in answers if answer.verdict == "agree"]
+
+
+def _ensembles():
+    for name, make, ball, radii, margin in bench_ensembles.WORK:
+        _, models, rows = bench_ensembles.imported(make, 0)
+        asked = bench_ensembles.queries(models, rows, radii, 6)
+        queries = [(*models, x, ball(radius), margin) for radius, own in asked for x in own]
+        sizes = radii if isinstance(radii, str) else ", ".join(map(str, radii))
+        title = f"{name}; {ball.__name__} {sizes}" + f"; margin {margin}" * bool(margin)
+        yield _measure(title, _agreeing(queries), 5)
+
+
+def _binarised():
+    for widths, radii in bench_binarised.SHAPES.items():
+        queries = [
+            (qc.Network(other, "step"), qc.Network(target, "step"), x, qc.Hamming(radius), 0)
+            for seed in bench_binarised.SEEDS
+            for other, target, rows in bench_binarised.pairs(widths, seed)
+            for x, radius in zip(rows, itertools.cycle(radii))
+        ]
+        yield _measure("Binarised, " + "-".join(map(str, widths)), _agreeing(queries), 10)
+
+
+PARTS = {
+    "small": (f"The first {SAMPLE} points that agree (subset-sum 3, forests 5), {TIMEOUT} s each", _rows),
+    "ensembles": ("The rows of the ensemble benchmark that agree, 5 s each", _ensembles),
+    "binarised": ("The rows of the binarised benchmark that agree, 10 s each", _binarised),
+}
+
+
+def main(*chosen):
     header = ["workload", "certified", "median size", "largest", "make and check", "check"]
-    print_table(title, header, _rows())
+    for title, rows in map(PARTS.get, chosen or PARTS):
+        print_table(f"Certificates. {title}", header, rows())
+    print("\nA time-out counts as infinite in a median.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -109,7 +109,7 @@ def test_a_unit_peaks_where_a_grid_does():
     problem = stated(qc.Network(layers), qc.Network(layers, "step"), [0], qc.Linf(3), domain=whole)
     cell = Query(Problem(problem)).root
     assert len(cell.bounds) == 2  # One sum, but two activations.
-    for (u, unit), a, mu in itertools.product(cell.system.units.items(), *[range(-3, 4)] * 2):
+    for (u, unit), a, mu in itertools.product(cell.system.units.items(), [-9, -1, 2], range(-3, 4)):
         most = max(a * (p >= 0 if unit.step else max(p, 0)) - mu * p for p in range(-3, 4))
         assert cell.backward({u: a}, Multipliers(units={u: mu}))[TRUE] == most
 
