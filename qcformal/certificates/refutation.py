@@ -6,16 +6,18 @@ all trees and units are decided, the rows are linear and the exact simplex metho
 """
 
 import copy
-from collections import Counter
+import random
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
 from operator import is_
 from typing import Any, NamedTuple
 
 from qcformal.certificates.prices import ball_price
 from qcformal.certificates.records import Hint, Reader, nested
-from qcformal.certificates.relaxation import Proposal, Relaxation, Split
+from qcformal.certificates.relaxation import Relaxation, Split
 from qcformal.certificates.splitting import MAX_NODES, LinearCase
 from qcformal.checker.cells import Cell, Multipliers
 from qcformal.checker.circuits import TRUE, Row, Term
@@ -59,6 +61,7 @@ class Refutation:
         self._query, self._system, self._deadline = query, query.system, deadline
         self._relaxation = Relaxation(query.root, deadline)
         self._reader = Reader(query)
+        self._capped = any(getattr(m, "cap", None) is not None for m in self._reader.models)
         self._steps: list[Any] = []
         self._nodes, self._most = 0, most
 
@@ -220,14 +223,17 @@ class Refutation:
         hinted = node.hint is not None and (cell.trees or given is None)
         if (hinted and self._by_single_rows(node)) or self._closes(cell, given):
             return []
+        opposed = list(self._opposed(node))
+        if any(self._closes(cell, both) for both in opposed):
+            return []
+        if node.unsplit and (opposed or self._capped):  # The rows so far would say too little.
+            return self._ways(node, case)
         found = self._relaxation.deepest(cell, node.leading)
         if found is not None and self._closes(cell, found.multipliers):
             return []
         split = found.split if found else None
         if found is None or split is None or found.depth < _TIE:
-            if self._closes(cell, found and self._opposed(cell, found)) or self._by_single_rows(
-                node
-            ):
+            if self._by_single_rows(node):
                 return []
             if node.unsplit:
                 return self._ways(node, case)
@@ -237,13 +243,30 @@ class Refutation:
             split = self._exactly(cell)
         return [] if split is None else self._split(node, split)
 
-    def _opposed(self, cell: Cell, found: Proposal) -> Multipliers | None:
-        """Equal weights on two rows: the whole proof, where the models share their scores."""
-        if len(found.leading) < 2:
-            return None
-        j, k = found.leading[:2]
-        a, b = (max(abs(w) * (v != TRUE) for v, w in cell.rows[i][0].items()) for i in (j, k))
-        return Multipliers({j: b * cell.scale, k: a * cell.scale})
+    @cached_property
+    def _marks(self) -> list[int]:
+        """A random number for each variable. Sums that vary alike over the leaves get the same."""
+        rng = random.Random(0)
+        marks = [0, 0, *(rng.getrandbits(64) for _ in range(self._system.variables - 1))]
+        for v in {v for tree in self._system.trees for v in tree.sums}:
+            marks[v] = 0
+        for sums, ((_, first), *others) in self._system.trees:
+            for _, values in others:
+                mark = rng.getrandbits(64)
+                for v, value, base in zip(sums, values, first, strict=True):
+                    marks[v] += mark * (value - base)
+        return marks
+
+    def _opposed(self, node: _Node) -> Iterator[Multipliers]:
+        """Weights on two rows that cancel, but for their constants, as where scores are shared."""
+        seen: dict[Fraction, list[tuple[int, int]]] = defaultdict(list)
+        for k in node.leading:
+            form = node.cell.rows[k][0]
+            if mark := sum(w * self._marks[v] for v, w in form.items()):
+                size = max(abs(w) for v, w in form.items() if v != TRUE)
+                for j, other in seen[Fraction(-mark, size)]:
+                    yield Multipliers({j: size, k: other})
+                seen[Fraction(mark, size)].append((k, size))
 
     def _ways(self, node: _Node, case: Case) -> list[_Node]:
         model, *others = node.unsplit

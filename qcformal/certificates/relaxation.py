@@ -36,8 +36,6 @@ class Proposal(NamedTuple):
 
     depth: float
     multipliers: Multipliers
-    leading: list[int]
-    """Rows, by falling weight in the proof."""
     split: Split | None
 
 
@@ -287,13 +285,12 @@ class _Solver:
         return lp.add(costs, [1] * len(costs), bool(system.problem.size))
 
     def solve(self, rows: list[Form], leading: Collection[int]) -> Proposal | None:
-        lp, lines, sizes = self._lp, [], []
+        lp, lines = self._lp, []
         depth = lp.column(-math.inf, 1e6)
         for k, form in enumerate(rows):
             boxed = k not in leading and len(form) == 2 and max(form) in self._system.inputs
             constant, *line = [1, 0] if boxed else self._line(form).tolist()
-            sizes.append(size := max(map(abs, line)))
-            lead = size * (k in leading)
+            lead = max(map(abs, line)) * (k in leading)
             lines.append(
                 lp.add([*range(1, len(line) + 1), depth], [*(-w for w in line), lead], constant)
             )
@@ -321,8 +318,7 @@ class _Solver:
         found = Multipliers(
             by_row, by_edge, dict.fromkeys(self._units, 0) | by_unit, ball.get(0, 0)
         )
-        order = sorted(by_row, key=lambda k: -duals[lines[k]] * sizes[k])
-        return Proposal(value, found, order, self._split(solution, duals))
+        return Proposal(value, found, self._split(solution, duals))
 
     def _split(self, solution: Floats, duals: Floats) -> Split | None:
         """Where the solution is furthest from a point, weighted by the duals."""

@@ -3,11 +3,13 @@
 import itertools
 import statistics
 import sys
+from collections import defaultdict
+from time import process_time
 
 import numpy as np
 
 import qcformal as qc
-from tests.benchmarks import bench_binarised, bench_ensembles, workloads
+from tests.benchmarks import workloads
 from tests.benchmarks.harness import best_of, duration, print_table
 
 SAMPLE = 41
@@ -18,11 +20,13 @@ def _measure(name, answers, timeout=TIMEOUT):
     made, checked, sizes = [], [], []
     for answer in answers:
         try:
-            seconds, certificate = best_of(lambda a=answer: qc.certify(a, timeout=timeout), 1)
+            seconds, certificate = best_of(
+                lambda a=answer: qc.certify(a, timeout=timeout), 1, process_time
+            )
         except qc.Error:
             seconds = size = check = float("inf")
         else:
-            size, check = certificate.size, best_of(certificate.check, 1)[0]
+            size, check = certificate.size, best_of(certificate.check, 1, process_time)[0]
         made.append(seconds)
         sizes.append(size)
         checked.append(check)
@@ -72,6 +76,8 @@ def _agreeing(queries):
 
 
 def _ensembles():
+    from tests.benchmarks import bench_ensembles
+
     for name, make, ball, radii, margin in bench_ensembles.WORK:
         _, models, rows = bench_ensembles.imported(make, 0)
         asked = bench_ensembles.queries(models, rows, radii, 6)
@@ -81,7 +87,19 @@ def _ensembles():
         yield _measure(title, _agreeing(queries), 5)
 
 
-def _binarised():
+def _networks():
+    from tests.benchmarks import bench_binarised, bench_networks
+
+    queries = defaultdict(list)
+    for nets, rows, radius, margin in bench_networks.pairs(0):
+        c, h = map(qc.Network, nets)
+        alike = [x for x in rows if h(x) == c(x)][: bench_networks.QUERIES * (2 if margin else 1)]
+        name = "ReLU, " + "-".join(map(str, c.widths)) + f"; margin {margin}" * bool(margin)
+        queries[name] += [
+            (h, c, x, qc.Linf(radius * (1 + k % 2)), margin) for k, x in enumerate(alike)
+        ]
+    for name, own in queries.items():
+        yield _measure(name, _agreeing(own), 10)
     for widths, radii in bench_binarised.SHAPES.items():
         queries = [
             (qc.Network(other, "step"), qc.Network(target, "step"), x, qc.Hamming(radius), 0)
@@ -93,16 +111,19 @@ def _binarised():
 
 
 PARTS = {
-    "small": (f"The first {SAMPLE} points that agree (subset-sum 3, forests 5), {TIMEOUT} s each", _rows),
+    "small": (
+        f"The first {SAMPLE} points that agree (subset-sum 3, forests 5), {TIMEOUT} s each",
+        _rows,
+    ),
     "ensembles": ("The rows of the ensemble benchmark that agree, 5 s each", _ensembles),
-    "binarised": ("The rows of the binarised benchmark that agree, 10 s each", _binarised),
+    "networks": ("The rows of the network benchmarks that agree, 10 s each", _networks),
 }
 
 
 def main(*chosen):
     header = ["workload", "certified", "median size", "largest", "make and check", "check"]
     for title, rows in map(PARTS.get, chosen or PARTS):
-        print_table(f"Certificates. {title}", header, rows())
+        print_table(f"Certificates, in CPU time. {title}", header, rows())
     print("\nA time-out counts as infinite in a median.")
 
 

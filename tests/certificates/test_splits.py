@@ -349,6 +349,16 @@ def test_permuted_units_need_no_split():
     assert accepted(document) and leaves(qc.from_dict(document)) == 6
 
 
+@pytest.mark.parametrize("options", [{}, {"tolerance": 2**-25}, {"cap": 1}])
+def test_identical_ensembles_need_no_split_of_a_feature(options):
+    rng, rule = np.random.default_rng(0), qc.LabelRule(3, **options)
+    trees = [stump(*rng.normal(size=3)) | {"feature": [k % 7] * 3} for k in range(60)]
+    model = qc.Ensemble(7, trees, range(3), rule=rule, outputs=[0, 1, 2] * 20)
+    problem = stated(model, model, [0] * 7, qc.Linf(3), timeout=0.01)
+    proof = prove(problem)
+    assert accepted(claim(problem, proof)) and "feature" not in json.dumps(proof)
+
+
 def test_near_copies_under_a_margin_need_no_split():
     rng = np.random.default_rng(1)
     layers = dense(rng, 6, 12, 12, 2)
