@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise, product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from qcformal.core.numbers import exact
 from qcformal.engine.decider import Decider
 from qcformal.engine.problem import Problem
 from qcformal.geometry.balls import Hamming
-from qcformal.geometry.boxes import Box
+from qcformal.geometry.boxes import L0, Box
 from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
 from qcformal.models import Constant, Label, Model
@@ -160,6 +160,10 @@ class _Space:
             )
         moves, (down, up) = nearest - centres, self.reach * (1 + 1e-9)
         likely = ~((moves < down) | (moves > up)).any(axis=1)
+        gained, lost = np.isnan(centres) > np.isnan(nearest), np.isnan(nearest) > np.isnan(centres)
+        if type(ball) is L0:
+            lost[:, list(self.inputs.problem.may_go_missing)] = gained[:] = False
+        likely &= ~(gained | lost).any(axis=1)
         if ball._most_moved is not None:
             likely &= (np.abs(moves) > 0).sum(axis=1) <= ball._most_moved
         for place in np.flatnonzero(likely).tolist():

@@ -219,3 +219,13 @@ def test_a_report_on_rows_without_names_is_sliced_by_a_feature():
     found = qc.compare(h, c, [[5, 0], [5, 9], [5, 9]], qc.Linf(1))
     assert {value: part.robust.value for value, part in found.slices("x1").items()} == {0: 1, 9: 0}
     assert "x1" in found.to_html()
+
+
+def test_a_rule_touches_no_row_that_would_have_to_gain_or_lose_a_value():
+    from sklearn.tree import DecisionTreeClassifier
+
+    rows = [[0, 0], [0, 1], [0, float("nan")], [1, 0], [1, 1], [1, float("nan")]]
+    tree = DecisionTreeClassifier(random_state=0).fit(rows, [0, 0, 2, 1, 1, 3])
+    for ball in qc.Linf(1), qc.L1(1), qc.L2(1), qc.Box([1, 1]):
+        found = qc.compare(qc.Constant(0, 2), tree, rows, ball)
+        assert {rule.target_label: rule.rows for rule in found.rules()}.get(1) == (0, 1, 3, 4)
