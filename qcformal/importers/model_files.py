@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from qcformal.core.documents import PathLike, as_path, parse_json, read_bytes, without_repeats
+from qcformal.core.documents import PathLike, as_path, parse_json, read_bytes
 from qcformal.core.errors import InvalidType, InvalidValue
 from qcformal.importers import catboost, lightgbm, xgboost
 from qcformal.importers.estimator_files import ESTIMATOR_SUFFIXES, load_estimator
@@ -19,6 +19,8 @@ _OTHER_FORMATS = {
     rb"binf|bs64|CONFIG-offset": "XGBoost's old binary format; save it again as .json or .ubj",
     rb"\x80[\x02-\x05]": "a pickle; if you trust it, name it .pkl and give --trust-pickle",
 }
+# Half of an XGBoost file's floats, which are slow to parse and play no part in `predict`.
+_STATISTICS = r'("(?:loss_changes|sum_hessian)":\s*\[)[^]"]*]'
 _JSON_KEYS = {"learner": "xgboost", "features_info": "catboost", "oblivious_trees": "catboost"}
 
 
@@ -84,7 +86,9 @@ def open_model(path: PathLike) -> ModelFile:
         text = content.decode(json.detect_encoding(content))
         if re.match(r"\s*tree\s", text):
             return ModelFile(path, "lightgbm", text)
-        document = json.loads(text, object_pairs_hook=without_repeats)
+        if re.match(r'\s*{\s*"learner"', text):
+            text = re.sub(_STATISTICS, r"\1]", text)
+        document = json.loads(text, object_pairs_hook=xgboost.with_arrays)
     if xgboost.is_dump(document):
         return ModelFile(path, "dump", document)
     if isinstance(document, dict) and "kind" not in document:

@@ -80,6 +80,7 @@ def dumps(value: Any) -> bytes:
     if value is None or isinstance(value, bool):
         return next(marker for marker, constant in _CONSTANTS.items() if constant is value)
     array = np.asarray(value, np.float32 if isinstance(value, float) else None)
+    require(array.dtype.kind in "if" or array.dtype == np.uint8, "a number is out of range")
     array = array.astype(array.dtype.newbyteorder(">"))
     marker = next(marker for marker, dtype in _NUMBERS.items() if dtype == array.dtype)
     return (b"[$%b#%b" % (marker, length(array.size)) if array.ndim else marker) + array.tobytes()

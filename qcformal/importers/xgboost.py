@@ -8,12 +8,14 @@ import json
 import math
 import re
 import warnings
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from qcformal.core.documents import without_repeats
 from qcformal.core.errors import InvalidValue, import_extra, shown
 from qcformal.core.numbers import exact_vector, items, to_float
 from qcformal.importers import ubjson
@@ -54,6 +56,12 @@ _SETS = ("categories", "categories_nodes", "categories_segments", "categories_si
 _TREE = f"""{" ".join(_SETS)} base_weights default_left id leaf_child_counts leaf_weights
     left_children loss_changes parents right_children split_conditions split_indices split_type
     sum_hessian tree_param"""
+# XGBoost reads a tree's arrays in just these types.
+_WHOLE = {
+    np.uint8: "default_left split_type",
+    np.int32: "categories categories_nodes left_children parents right_children split_indices",
+    np.int64: "categories_segments categories_sizes",
+}
 _DUMPED = "children cover depth gain leaf missing no nodeid split split_condition yes"
 
 
@@ -81,8 +89,7 @@ def from_object(value: Any) -> Ensemble:
 def from_document(document: Any) -> Ensemble:
     """The exact model of a saved one: its parsed JSON, or the bytes of a .ubj file."""
     with reading(_NAME):
-        binary = isinstance(document, bytes)
-        document = ubjson.loads(document) if binary else document
+        document = ubjson.loads(document) if isinstance(document, bytes) else document
         model, options = _read(document, None, math.nan)
         version = tuple(column(document, "version", np.int32, 3).tolist())
     if (library := installed("xgboost")) is None:
@@ -94,10 +101,19 @@ def from_document(document: Any) -> Ensemble:
             stacklevel=2,
         )
         return model
-    as_text = partial(json.dumps, default=np.ndarray.tolist, ensure_ascii=False)
     with reading(_NAME):
-        content = ubjson.dumps(document) if binary else as_text(document).encode()
+        content = ubjson.dumps(document)
     return confirmed(model, Replay(partial(_start, content, *options)), _NAME)
+
+
+def with_arrays(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object. A tree's lists become arrays at once, which take a fifth of the memory."""
+    fields = without_repeats(pairs)
+    for name, value in pairs if "split_conditions" in fields else ():
+        with suppress(ValueError):
+            if isinstance(value, list) and value and (array := np.array(value)).dtype != object:
+                fields[name] = array
+    return fields
 
 
 def _start(content: bytes, objective: str, rounds: int, missing: float) -> Predict:
@@ -289,6 +305,8 @@ def _tree(tree: Any, index: int, n: int, outputs: int, missing: float) -> Nodes:
         for node in np.flatnonzero(split).tolist():
             below = Interval(-math.inf, float(threshold[node]), False, bool(strict[node]))
             sets[node] = with_missing(sets.get(node, [below]), hole, missing_left[node])
+    for dtype, names in _WHOLE.items():
+        tree.update({name: column(tree, name, dtype) for name in names.split() if name in tree})
     return Nodes(feature, threshold, left, right, values, strict, missing_left, sets)
 
 
