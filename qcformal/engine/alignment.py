@@ -214,7 +214,14 @@ class Aligned:
         given, rows = self.table.style, self._good_rows()
         pairs = zip(self.names, self._labels, self._inputs, strict=True)
         dtypes = {name: given.dtypes[key] for name, key, used in pairs if used and given.dtypes}
-        self._style = Style(given.library, dtypes)
+        types = [cells.dtype if cells.dtype.kind in "biuf" else object for cells in self._cells]
+        common = np.result_type(*set(types)) == np.float32  # Short integers follow the others.
+        single = (
+            name
+            for (name, categories, _, _), kind in zip(self.columns, types, strict=True)
+            if (common or kind == np.float32) and are_numbers(categories or ())
+        )
+        self._style = Style(given.library, dtypes, frozenset(single))
         if given.library is None or not len(rows):
             return
         gaps = np.isnan(self.matrix)
@@ -334,6 +341,10 @@ class Aligned:
     def _lowered(self, model: Model, places: list[int]) -> Model:
         n = len(self.names)
         if isinstance(model, Pipeline):
+            if self._style.single:
+                from qcformal.importers.precision import in_single_precision
+
+                model = in_single_precision(model, self.columns, places, self._style, self.matrix)
             return model.on(self.columns, places, self._style)
         if type(model) is Constant:
             return Constant(model.label, n)

@@ -66,15 +66,17 @@ def _parts(estimator: Any) -> _Parts:
             return _Parts(steps, estimator, wrappers)
 
 
-def from_estimator(estimator: Any, bare: Callable[[Any], Imported]) -> Model:
+def from_estimator(estimator: Any, bare: Callable[[Any], Imported], *, fold: bool = True) -> Model:
     """The model of an estimator in raw units. `bare` imports a classifier that stands alone.
 
-    It also takes the scalers that need no `Pipeline`, and so gives them a model of its own kind.
+    With `fold` it also takes the scalers that need no `Pipeline`, in exact arithmetic. That would
+    not do for histogram boosting, which compares the scaled double itself.
     """
     steps, last, wrappers = _parts(estimator)
     listed, on_codes = _own_categories(last)
     affine = all(name_of(step) in SCALERS and not getattr(step, "clip", False) for step in steps)
     folds = name_of(last) in (*LINEAR, *TREES, *FORESTS, *BOOSTED, *MLP) and not listed
+    folds &= fold and not name_of(last).startswith("Hist")
     library, alone = type(last).__module__.partition(".")[0], not (steps or wrappers)
     if steps and affine and folds and not wrappers:
         from sklearn.pipeline import make_pipeline

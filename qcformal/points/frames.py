@@ -19,10 +19,14 @@ from qcformal.points.rows import plain_array
 
 
 class Style(NamedTuple):
-    """A frame's library, and by label the type that it gives each column."""
+    """A frame's library, and by label the type that it gives each column.
+
+    `single` has the labels of the columns that reach a model as float32.
+    """
 
     library: str | None = None
     dtypes: Mapping[Hashable, Any] = {}
+    single: frozenset[Hashable] = frozenset()
 
     def holds(self, label: Hashable, gap: Cell) -> bool:
         """Whether a column of text can hold this spelling of a missing value."""

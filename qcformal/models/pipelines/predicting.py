@@ -42,6 +42,9 @@ class RawPredictor(NamedTuple):
             if feature.steps:
                 cells, codes = distinct(values[j])
                 values[j] = floats(feature.cells(cells))[codes]
+        for j, place in enumerate(self.places):
+            if self.columns[place].name in self.style.single and _fits(values[j]).all():
+                values[j] = values[j].astype(np.float32)
         if names is None and not listed:
             return np.column_stack(values)
         labels, style = names or range(len(values)), self.style
@@ -53,9 +56,22 @@ class RawPredictor(NamedTuple):
 
     def predict(self, rows: Floats) -> Any:
         """The labels. Raises `ValueError` if the estimator refuses a row."""
+        fits = np.ones(len(rows), dtype=np.bool_)
+        for j in self.places:
+            if self.columns[j].name in self.style.single:
+                fits &= _fits(rows[:, j])
+        if fits.any() and not fits.all():  # One row must not widen the type of the others.
+            labels = np.concatenate([self.predict(rows[fits]), self.predict(rows[~fits])])
+            return labels[np.argsort(np.argsort(~fits, kind="stable"))]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Of unknown categories, for one.
             try:
                 return self.original.estimator.predict(self.table(rows))
             except (TypeError, KeyError) as error:
                 raise ValueError(str(error)) from error
+
+
+def _fits(values: Floats) -> Any:
+    """Whether each value is a float32, or missing."""
+    with np.errstate(over="ignore"):
+        return (values.astype(np.float32) == values) | np.isnan(values)
