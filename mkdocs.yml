@@ -71,6 +71,7 @@ nav:
       - Auditing models:
           - compare.md
           - real-models.md
+          - pipelines.md
           - boosted-trees.md
           - networks.md
       - Learning theory:

@@ -39,6 +39,7 @@ from qcformal.runtime.spread import check_executor
 
 _REPORT_ROWS = 4096
 _REPORT_SECONDS = 0.25
+_LONGEST_WAIT = 2.0
 _AGREE, _DISAGREE, _UNKNOWN = Verdict.AGREE, Verdict.DISAGREE, Verdict.UNKNOWN
 
 
@@ -294,11 +295,14 @@ class _Results:
             self.report()
 
     def report(self) -> None:
+        started = time.monotonic()
         shown_at = [finding for finding in self._waiting if finding.point is not None]
         h, c = self._problem[:2]
         held = iter(replays(h if self._own is None else Constant(0, c.n), c, shown_at))
         pairs = zip(self._waiting, self._predict_differs(), strict=True)
         self._keep([self._result(f, None if f.point is None else next(held), d) for f, d in pairs])
+        # A pipeline's predict takes tens of milliseconds for any number of rows.
+        self._due += min(8 * (time.monotonic() - started), _LONGEST_WAIT) * bool(self._raw)
 
     def _predict_differs(self) -> list[bool | None]:
         models = self._problem[:2] if self._own is None else [self._problem.target]

@@ -9,6 +9,7 @@ import numpy as np
 
 from qcformal.core.errors import Error, InvalidValue, shown
 from qcformal.importers.sklearn import _name as name_of
+from qcformal.importers.sklearn import _steps
 from qcformal.importers.sklearn_fields import (
     BOOSTED,
     FORESTS,
@@ -48,9 +49,8 @@ def _parts(estimator: Any) -> _Parts:
     while True:
         name = name_of(estimator)
         if name == "Pipeline" and estimator.steps:
-            check_fields(estimator)
-            *before, estimator = (step for _, step in estimator.steps)
-            steps += [step for step in before if not isinstance(step, str | None)]
+            *before, estimator = list(_steps(estimator)) or ["passthrough"]
+            steps += before
         elif name in WRAPPERS:
             wrappers.append(estimator)
             estimator = wrapped(estimator)

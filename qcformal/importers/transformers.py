@@ -9,6 +9,7 @@ import numpy as np
 
 from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.importers.sklearn import _name as name_of
+from qcformal.importers.sklearn import _steps
 from qcformal.importers.sklearn_fields import SCALERS, check_fields
 from qcformal.models.pipelines.features import Feature, Step
 from qcformal.models.pipelines.model import Input
@@ -106,7 +107,7 @@ class Reader:
         if step is None or isinstance(step, str):
             return Encoded([]) if step == "drop" else given
         if (name := name_of(step)) in ("FrozenEstimator", "Pipeline"):
-            for inner in [s for _, s in step.steps] if name == "Pipeline" else [step.estimator]:
+            for inner in _steps(step) if name == "Pipeline" else [step.estimator]:
                 given = self.read(inner, given)
             return given
         if name not in _READERS:

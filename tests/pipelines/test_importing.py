@@ -159,7 +159,8 @@ def test_what_needs_no_pipeline_keeps_its_kind():
     x = X[["age", "hours"]]
     search = GridSearchCV(make_pipeline(pre.StandardScaler(), tree()), {"memory": [None]}, cv=2)
     assert qc.from_model(search.fit(x, Y)) == qc.from_sklearn(search.best_estimator_)
-    assert type(qc.from_model(search)) is qc.Forest
+    nested = make_pipeline(make_pipeline(pre.StandardScaler(), "passthrough"), tree()).fit(x, Y)
+    assert type(qc.from_model(search)) is type(qc.from_model(nested)) is qc.Forest
 
 
 class Mine(pre.OneHotEncoder):

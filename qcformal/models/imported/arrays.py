@@ -1,5 +1,6 @@
 """Decision trees as flat arrays, with no Python object for a node, and walking down them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -140,13 +141,35 @@ class Trees(Value):
         if not point.is_float:
             return self._reached_exactly(point.exact)
         z = point.floats.tolist()
-        if self._lists is None or (total := sum(z)) != total:
+        if len(self.feature) > _LISTED:
             return list(self.reached_by_rows(point.floats[None])[:, 0].tolist())
+        if self._lists is None or (total := sum(z)) != total:
+            return self._reached_through_sets(z)
         roots, feature, last, right = self._lists
         reached = []
         for node in roots:
             while (index := feature[node]) >= 0:
                 node = node + 1 if z[index] <= last[node] else right[node]
+            reached.append(right[node])
+        return reached
+
+    @cached_property
+    def _set_lists(self) -> list[list[Any]]:
+        arrays = self.roots, self.feature, self.right, self.starts, self.last, self.missing_left
+        return [array.tolist() for array in arrays]
+
+    def _reached_through_sets(self, z: Sequence[float]) -> list[int]:
+        roots, feature, right, starts, last, missing_left = self._set_lists
+        reached = []
+        for node in roots:
+            while (index := feature[node]) >= 0:
+                if (value := z[index]) != value:
+                    aside = not missing_left[node]
+                else:
+                    aside = (
+                        bisect_left(last, value, at := starts[node], starts[node + 1]) - at
+                    ) & 1
+                node = right[node] if aside else node + 1
             reached.append(right[node])
         return reached
 
