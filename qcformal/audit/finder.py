@@ -156,7 +156,7 @@ class Finder:
         if finding.point is None and not (exact_radius and finding.inner >= self._main):
             return finding
         main, deadline = self._decider(self._main), self._deadline.within(seconds)
-        point = finding.point and self._point(finding.point)
+        point: Any = finding.point and self._point(finding.point)
         radius = optimal = None
         if exact_radius or choose == "nearest":
             nearest = Nearest(main, centre, point)

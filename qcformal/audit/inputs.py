@@ -76,8 +76,8 @@ class Inputs:
 
     def categories(self, feature: int) -> Sequence[Any] | None:
         """A feature's categories in the order of their codes, if it has any."""
-        cells = self.aligned and self.aligned.columns[feature].categories
-        return cells and [None if cell is NAN else cell for cell in cells]
+        cells = self.aligned.columns[feature].categories if self.aligned else None
+        return None if cells is None else [None if cell is NAN else cell for cell in cells]
 
     def as_data(self, points: Floats, rows: Sequence[int]) -> Any:
         """Points in the form of the data, each in the place of one of its rows."""

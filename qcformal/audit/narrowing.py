@@ -7,7 +7,6 @@ import numpy as np
 
 from qcformal.audit.finder import Finding
 from qcformal.audit.inputs import Inputs
-from qcformal.core.numbers import to_float
 from qcformal.engine.decider import Decider
 from qcformal.engine.fewest import moved_features
 
@@ -26,7 +25,7 @@ class Narrowing:
         if finding.point is None or not (moved := [j for j in finding.moved if j in self._narrow]):
             return finding
         inputs, row = self._inputs, finding.row
-        sides = [_neighbours(to_float(finding.point[j])) for j in moved]
+        sides = [_neighbours(float(finding.point[j])) for j in moved]
         if all(side == [finding.point[j]] for side, j in zip(sides, moved, strict=True)):
             return finding
         if (own := inputs.own and inputs.own[row]) not in self._deciders:

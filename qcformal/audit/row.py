@@ -160,6 +160,10 @@ class RowResult:
             None if found[k] is None else _ball(json.dumps(found[k], default=str))
             for k in _BALL_FIELDS
         )
+
+        def flagged(name: str) -> bool | None:
+            return None if found.get(name) is None else flag(found[name], name)
+
         return cls(
             integer(found["row"], "row"),
             found["id"],
@@ -170,9 +174,12 @@ class RowResult:
             _label(found["hypothesis_label"]),
             _label(found["target_label"]),
             tuple(map(str, items(found["moved"], "moved"))),
-            *(None if found.get(k) is None else flag(found[k], k) for k in _FLAGS),
+            flagged("replays"),
+            flagged("predict_differs"),
+            flagged("differs_at_row"),
             None if found.get("radius") is None else _bounds(found["radius"]),
-            *(None if found.get(k) is None else flag(found[k], k) for k in EXTRAS[1:3]),
+            flagged("optimal"),
+            flagged("correct"),
             changes,
             found.get("cause"),
         )

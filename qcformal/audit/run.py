@@ -197,7 +197,7 @@ def _audit(
     models, raw = align([hypothesis, target], points, ball, domain, options.feature_names)
     if not any(isinstance(model, Model) for model in models) or isinstance(domain, str):
         points = points if raw else readable_twice(points)
-    h, c = as_models(*models, lambda: width_of(points))
+    h, c = as_models(models[0], models[1], lambda: width_of(points))
     if raw is None:
         points, names = _named(h, c, points, options.feature_names)
         stated = domain = Domain.from_data(points) if domain == "data" else domain

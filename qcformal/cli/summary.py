@@ -45,8 +45,8 @@ def show(
         )
     if invalid := list(found.invalid.items()):
         say(f"Rows that cannot be used, which never count as agreeing: {len(invalid):,}")
-        for row, cause in invalid[:8]:
-            say(f"  {f'line {table.lines[row]}' if table.lines else f'row {row}'}: {cause}")
+        for at, cause in invalid[:8]:
+            say(f"  {f'line {table.lines[at]}' if table.lines else f'row {at}'}: {cause}")
     if found.domain is not None and (table.raw is not None or from_data):
         from qcformal.audit.report import described_domain
 

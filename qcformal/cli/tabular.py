@@ -15,7 +15,8 @@ from qcformal.core.documents import read_json
 from qcformal.core.errors import InvalidValue
 from qcformal.geometry.domain import Domain
 from qcformal.models import Model, Pipeline
-from qcformal.points.names import default_names, listing
+from qcformal.models.pipelines.matching import as_pipeline, common_columns
+from qcformal.points.names import default_names, listing, underscored
 
 if TYPE_CHECKING:
     from qcformal.io.tables import Table
@@ -89,8 +90,8 @@ def read_inputs(
     h, c = models[0], models[-1]
     if n is not None and n != c.n:
         raise InvalidValue(f"the target has n = {c.n}, but --n is {n}")
-    named = h.feature_names and c.feature_names and h.imported and c.imported
-    if Pipeline in map(type, models) or (named and {*h.feature_names} != {*c.feature_names}):
+    own = {frozenset(map(underscored, m.feature_names)) for m in models if m.feature_names}
+    if Pipeline in map(type, models) or (len(own) > 1 and h.imported and c.imported):
         return _read_raw(models, data, layout)
     if h.n != c.n:
         raise InvalidValue(f"the hypothesis has n = {h.n}, but the target has n = {c.n}")
@@ -105,8 +106,6 @@ def read_inputs(
 
 def _read_raw(given: Sequence[Model], data: Path, layout: dict[str, Any]) -> tuple[Any, ...]:
     """`read_inputs` for pipelines. The file may lack a named column that no model reads."""
-    from qcformal.engine.alignment import as_pipeline, common_columns
-
     models = list(map(as_pipeline, given))
     names, _, taken = common_columns([models[0], models[-1]])
     every = zip(names or default_names(len(taken)), taken, strict=True)
@@ -123,7 +122,6 @@ def _read_raw(given: Sequence[Model], data: Path, layout: dict[str, Any]) -> tup
 
 def read_raw_row(text: str, models: Sequence[Model]) -> Any:
     """A row for pipelines: name=value pairs, or a value for each column in order."""
-    from qcformal.engine.alignment import as_pipeline, common_columns
     from qcformal.io.tables_raw import holds_text, text_cells
 
     given, _, taken = common_columns(list(map(as_pipeline, models)))

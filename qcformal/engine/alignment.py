@@ -22,14 +22,15 @@ from qcformal.geometry.balls import RealBall
 from qcformal.geometry.boxes import L0, Box, Reach
 from qcformal.geometry.domain import Domain, Limits
 from qcformal.geometry.perturbations import Perturbation, check_ball
-from qcformal.models import Constant, Model, Relabelled, as_models, from_terms
-from qcformal.models.imported import Imported
-from qcformal.models.pipelines.model import Input, Pipeline
+from qcformal.models import Constant, Model, as_models, from_terms
+from qcformal.models.combinations import Given
+from qcformal.models.pipelines.matching import as_pipeline, common_columns
+from qcformal.models.pipelines.model import Pipeline
 from qcformal.models.pipelines.predicting import RawPredictor
 from qcformal.points import Floats
 from qcformal.points.columns import NAN, Cell, Column, are_numbers, as_cell, cell_text, is_missing
 from qcformal.points.frames import RawTable, Style, as_numbers, distinct
-from qcformal.points.names import default_names, named_table, positions, underscored
+from qcformal.points.names import default_names, named_table, positions
 from qcformal.terms import variables
 
 _ANY = 2**20  # A category that may change does so at every radius that matters.
@@ -355,11 +356,14 @@ class Aligned:
                 f"a {type(model).__name__} reads {shown(coded[0])} as a number, but to the other "
                 "model it holds categories"
             )
-        if places == list(range(n)):
-            return model
-        x = variables(n)
-        terms = model.terms([x[place] for place in places])
-        return from_terms(terms, n, labels=model.labels, feature_names=self.names, boolean=False)
+        if places != list(range(n)):
+            terms, names = model.terms([variables(n)[place] for place in places]), self.names
+            model = from_terms(terms, n, labels=model.labels, feature_names=names, boolean=False)
+        gaps = {j for j, column in enumerate(self.columns) if column.missing} - model.takes_missing
+        if gaps:
+            model = Given(model, dict.fromkeys(gaps, 0))  # It does not read those columns.
+            model._set(takes_missing=frozenset(gaps))
+        return model
 
     @property
     def float32(self) -> set[int]:
@@ -381,7 +385,7 @@ class Aligned:
 
     def point(self, row: int, cells: Sequence[Any]) -> list[Any]:
         """The coordinates that `cells` turns into these values."""
-        found = self.matrix[row].tolist()
+        found: list[Any] = self.matrix[row].tolist()
         for j, (column, value) in enumerate(zip(self.columns, cells, strict=True)):
             if self._inputs[j] and (cell := as_cell(value)) in (column.categories or ()):
                 found[j] = (column.categories or ()).index(cell)
@@ -395,58 +399,6 @@ class Aligned:
         return self.table.rows(
             rows, {k: column.values(z) for k, column, used, z in columns if used}
         )
-
-
-def common_columns(
-    models: Sequence[Model], labels: Sequence[Hashable] = ()
-) -> tuple[tuple[str, ...] | None, list[list[int]], list[list[tuple[str, Input]]]]:
-    """The names of two models' columns, if any; where each model's own are among them; and for
-    each column what the models that read it take there, with their roles."""
-    own = _united_names(models, labels)
-    known = tuple(dict.fromkeys(name for names in own[::-1] for name in names)) or None
-    n = len(known) if known else models[-1].n
-    for role, model in zip(("hypothesis", "target"), models, strict=True):
-        if not model.feature_names and model.n != n and type(model) is not Constant:
-            raise InvalidValue(
-                f"the {role} has n = {model.n} and no feature names, but the other model has "
-                f"{n} columns; fit both on data frames"
-            )
-    where = [list(map((known or ()).index, names)) or list(range(n)) for names in own]
-    taken: list[list[tuple[str, Input]]] = [[] for _ in range(n)]
-    roles = ("hypothesis", "target") if models[0] is not models[1] else ("model",)
-    for role, model, places in zip(roles, models, where, strict=False):
-        if isinstance(model, Pipeline):
-            inputs = list(model.inputs)
-        else:
-            inputs = [
-                Input("", also=(NAN,) * (j in model.takes_missing), unused=j not in used)
-                for used in [set(model.support)]
-                for j in range(len(places))
-            ]
-        for place, each in zip(places, inputs, strict=True):
-            taken[place] += [] if each.unused else [(role, each)]
-    return known, where, taken
-
-
-def _united_names(models: Sequence[Model], labels: Sequence[Hashable] = ()) -> list[list[str]]:
-    """Each model's names. Those that LightGBM has respelt get their usual spelling."""
-    listed = [model.feature_names or () for model in models]
-    every = [name for names in (*listed, labels) for name in names if isinstance(name, str)]
-    spelling = {underscored(name): name for name in every if " " in name}
-    return [
-        [
-            name if name in labels or spelling.get(name) in names else spelling.get(name, name)
-            for name in names
-        ]
-        for names in listed
-    ]
-
-
-def as_pipeline(model: Model) -> Model:
-    """An imported model as a pipeline, so that all of a query's thresholds are cut alike."""
-    if type(model) is Relabelled and isinstance(inner := as_pipeline(model._members[0]), Pipeline):
-        return inner.relabel(dict(zip(model._members[0].labels, model.targets, strict=True)))
-    return Pipeline.around(model) if isinstance(model, Imported) and not model._foreign else model
 
 
 def _plain(value: Any) -> Any:

@@ -63,7 +63,8 @@ class EncodedNetworks(Procedure):
     def _starts(self, centre: Vector) -> Iterator[tuple[Vector, Number]]:
         """The centre with each allowed change of categories, and the size of what is left."""
         size, counts = self.problem.ball.size, type(self.problem.ball) is L0
-        for count in range(min(int(size) if counts else math.inf, len(self._moving)) + 1):  # type: ignore[call-overload]
+        most = min(int(size), len(self._moving)) if counts else len(self._moving)
+        for count in range(most + 1):
             for columns in combinations(self._moving, count):
                 for values in product(*(self._values(centre, j) for j in columns)):
                     changes = dict(zip(columns, values, strict=True))

@@ -43,9 +43,9 @@ class Fewest:
         problem = self.decider.problem
         if self.decider.label_if_valid(self.centre, self.centre) is not None:
             self.point = self.centre
-        elif problem.ball._counts:
+        elif problem.ball._counts and self._count(self.point) > 1:
             self._by_distance(deadline)
-        elif problem.ball._lists:
+        elif problem.ball._lists and not problem.ball._counts:
             for point in Listing(problem).counterexamples(self.centre, deadline):
                 self._keep(point)
         elif self._count(self.point) > 1:

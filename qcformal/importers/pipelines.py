@@ -183,8 +183,8 @@ def _checked(model: Pipeline, encoded: Sequence[Feature], parts: _Parts) -> Pipe
             )
     lowered: Any = model.on(columns, range(model.n))
     with np.errstate(all="ignore"):
-        scores, error = lowered.row_estimates(rows)
-        room = 1e4 * error + 1e-6 * np.abs(scores).max(axis=1, keepdims=True) + 1e-6
+        scores, bound = lowered.row_estimates(rows)
+        room = 1e4 * bound + 1e-6 * np.abs(scores).max(axis=1, keepdims=True) + 1e-6
         allowed = lowered.rule.allowed(scores, room + getattr(lowered, "stray", 0))
     for k, label in enumerate(labels):
         if label not in model.labels or not allowed[k, model.labels.index(label)]:

@@ -148,7 +148,7 @@ def _stand_in(last: Any, scores: Floats, rows: Floats, *, shares: bool) -> Any:
         return decision(column)
 
     def predict_proba(self: Any, column: Floats) -> Floats:
-        return np.c_[1 - (second := probability(column)), second]
+        return np.column_stack([1 - (second := probability(column)), second])
 
     if hasattr(last, "decision_function"):
         decision = link("decision_function", np.positive)

@@ -19,6 +19,7 @@ from qcformal.io.tables_numbers import fault, is_gap, read_numbers
 from qcformal.io.tables_raw import holds_text, is_whole, number_cells, text_cells
 from qcformal.models.pipelines.model import Input
 from qcformal.points import Floats
+from qcformal.points.columns import is_missing
 from qcformal.points.frames import RawTable
 from qcformal.points.names import Named
 
@@ -242,6 +243,9 @@ def _raw(
         else:
             texts = [text or "" for text in column.cast("string").to_pylist()]
             values.append(text_cells(texts, inputs[k], notes))
+    blank = [all(map(is_missing, row)) for row in zip(*values, strict=True)]
+    if lines := cells.lines[blank].tolist():
+        notes.append(f"every feature is missing in {unit} {shown(lines)}; is that data?")
     raw = RawTable(Named(tuple(range(len(values))), tuple(values)))
     raw.limits = {k: (None, None) for k in numeric if is_whole(columns[k], points[:, k])}
     return points, raw

@@ -312,7 +312,7 @@ class Given(_Composite):
         self._set(has_margin=model.has_margin, takes_missing=frozenset())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Given, (self._members[0], dict(self.fixed))
+        return Given, (self._members[0], dict(self.fixed)), {"takes_missing": self.takes_missing}
 
     @staticmethod
     def simplest(model: Model, fixed: Mapping[int, Number]) -> Model:

@@ -25,7 +25,7 @@ class Style(NamedTuple):
     """
 
     library: str | None = None
-    dtypes: Mapping[Hashable, Any] = {}
+    dtypes: Mapping[Any, Any] = {}
     single: frozenset[Hashable] = frozenset()
 
     def holds(self, label: Hashable, gap: Cell) -> bool:
@@ -36,7 +36,7 @@ class Style(NamedTuple):
             return gap is NAN or self.dtypes[label] == np.dtype(object)
         return gap is None
 
-    def frame(self, columns: Mapping[Hashable, NDArray[Any]]) -> Any:
+    def frame(self, columns: Mapping[Any, NDArray[Any]]) -> Any:
         """A frame of these columns. One whose values do not fit its type gets a wider type."""
         library = self.library or next(
             name for name in ("pandas", "polars", "pyarrow") if find_spec(name)
@@ -73,7 +73,7 @@ def _arrow(values: NDArray[Any], dtype: Any) -> Any:
     return plain
 
 
-def _polars(polars: Any, arrays: Mapping[Hashable, Any], dtypes: Mapping[Hashable, Any]) -> Any:
+def _polars(polars: Any, arrays: Mapping[Any, Any], dtypes: Mapping[Any, Any]) -> Any:
     made = []
     for label, array in arrays.items():
         made.append(plain := polars.Series(label, array))
@@ -111,7 +111,7 @@ class RawTable:
         self.table = self.table._replace(labels=tuple(labels))
         self.limits = {k: self.limits[j] for j, k in enumerate(labels) if j in self.limits}
 
-    def rows(self, positions: Sequence[int], columns: Mapping[Hashable, NDArray[Any]]) -> Any:
+    def rows(self, positions: Sequence[int], columns: Mapping[Any, NDArray[Any]]) -> Any:
         """These rows, with some columns replaced, as a frame of the same library and types."""
         if self.native is None:
             pairs = zip(self.table.labels, self.table.values, strict=True)

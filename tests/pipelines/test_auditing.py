@@ -1,6 +1,7 @@
 """Audits of pipelines on raw frames, against brute force with the pipelines' own predict."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -165,6 +166,16 @@ def test_bad_rows_have_a_cause_and_stop_no_others(tmp_path):
     qc.save(found, tmp_path / "all.json")
     assert qc.load(tmp_path / "all.json").domain == found.domain
     assert qc.compare(*MODELS, rows, BOX, domain=domain, finished=found.rows[:9]) == found
+
+
+def test_a_rule_against_a_pipeline_that_reads_more_columns():
+    rule = qc.from_terms(qc.terms.variables(1)[0] >= 33, 1, feature_names=["age"])
+    rows = ROWS[ROWS["gain"].isna()]
+    older = SimpleNamespace(predict=lambda frame: frame["age"] >= 33)
+    found = qc.compare(rule, MODELS[1], rows, BOX, radii=[])
+    assert (c.disagreeing(found) == c.in_box(older, BIG, rows, age=2, hours=3)).all()
+    with pytest.raises(qc.InvalidValue, match="reads the column 'occupation' as numbers"):
+        qc.compare(lambda x: 0, MODELS[1], rows, BOX)
 
 
 def test_a_gap_that_a_model_cannot_take():

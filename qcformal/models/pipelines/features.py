@@ -114,7 +114,7 @@ class Feature(NamedTuple):
         """A checked feature of one of n columns."""
         read = tuple(tuple(map(loaded_cell, items(s, "a step"))) for s in items(steps, "steps"))
         for step in read:
-            name, *arguments = step or [None]
+            name, arguments = str(step[0] if step else ""), list(step[1:])
             numbers = {"replace": [], "lookup": arguments[::2]}.get(name, arguments)
             fits = name in _STEPS and len(arguments) == _SIZES.get(name, len(arguments))
             fits = fits and all(

@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qcformal.core.errors import InvalidType, InvalidValue
 from qcformal.core.numbers import Number, exact, simplest
@@ -149,7 +150,7 @@ def _sets(
 
 def _codes(column: Column) -> Floats:
     """The cuts between the codes of a column's categories."""
-    return np.arange(len(column.categories or ()) - 1) + 0.5
+    return np.arange(0.5, len(column.categories or ()) - 1, dtype=np.float64)
 
 
 def _intervals(lasts: Floats, chosen: Flags) -> list[Interval]:
@@ -159,8 +160,8 @@ def _intervals(lasts: Floats, chosen: Flags) -> list[Interval]:
 
 
 def lowered_sums(
-    weights: Sequence[Sequence[Number]],
-    biases: Sequence[Number],
+    weights: Sequence[Sequence[Number]] | NDArray[Any],
+    biases: Sequence[Number] | NDArray[Any],
     features: Sequence[Feature],
     columns: Sequence[Column],
 ) -> Sums:

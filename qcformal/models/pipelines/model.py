@@ -75,7 +75,9 @@ class Input(NamedTuple):
         found = fields(document, ["name"], cls._fields[1:])
         for key in found.keys() & {"categories", "also"}:
             found[key] = tuple(map(loaded_cell, items(found[key], key)))
-        return cls(**found | {k: flag(found[k], k) for k in found.keys() & {"unknown", "unused"}})
+        for key in found.keys() & {"unknown", "unused"}:
+            found[key] = flag(found[key], key)
+        return cls(**found)
 
 
 def own_categories(model: Model) -> dict[int, tuple[Cell, ...]]:
@@ -200,7 +202,7 @@ class Pipeline(Model):
         return model.renamed(self.targets)
 
     @cached_property
-    def _in_numbers(self) -> Model:  # type: ignore[override]
+    def _in_numbers(self) -> Model:
         if self.categories:
             raise InvalidValue(
                 f"the pipeline has categories in {listing(list(self.categories))}, so it takes raw "

@@ -12,7 +12,7 @@ from qcformal.core.numbers import Number
 from qcformal.models.base import Model
 from qcformal.models.imported import Ensemble, Imported, Network
 from qcformal.points import Floats, Vector
-from qcformal.terms.formula import Coordinate, Formula, Sum, Term, as_term
+from qcformal.terms.formula import Coordinate, Formula, Sum, Term, as_formula, as_term
 from qcformal.terms.rewriting import substituted
 
 
@@ -82,10 +82,10 @@ class EncodedNetwork(Imported):
         ]
 
     def lead(self, first: int | None, second: int | None, margin: Number, strict: bool) -> Formula:
-        return substituted(self.rest.lead(first, second, margin, strict), self._sums)
+        return as_formula(substituted(self.rest.lead(first, second, margin, strict), self._sums))
 
     @property
-    def support(self) -> tuple[int, ...]:  # type: ignore[override]
+    def support(self) -> tuple[int, ...]:
         return self.first.support
 
     def __repr__(self) -> str:
