@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ _QUICK_PLAN = 100_000  # Parameters that are laid out in a fraction of a second.
 _FEW_UNITS, _FEW_CELLS, _MOST_CELLS = 32, 32, 1024  # A solver is quick with so few units.
 _REACHES = (1.0, 2.0**6, 2.0**20, 2.0**40)  # For ℓ0 without bounds.
 _BRACKET = Fraction(1, 2**12)
+
+_recent_plan = lru_cache(maxsize=32)(Plan)  # An audit asks about one pair in many sets and domains.
 
 
 class Unsettled(Exception):
@@ -55,15 +58,17 @@ class Pair(Procedure):
         self._frame = Frame(problem.ball, problem.limits, problem.n)
         self._preparation = Preparation(self._plan)
         self._runner: Runner | None = None
-        if sum(layer.stored.size for s in self._scorers for layer in s.layers) <= _QUICK_PLAN:
+        self._small = (
+            sum(each.stored.size for s in self._scorers for each in s.layers) <= _QUICK_PLAN
+        )
+        if self._small:
             self.prepare(NEVER)
 
     def _plan(self) -> Plan | None:
-        limits = self.problem.limits
+        limits, make = self.problem.limits, _recent_plan if self._small else Plan
+        scorers = tuple(s._replace(layers=tuple(s.layers)) for s in self._scorers)
         try:
-            return Plan(
-                self._scorers, self._n, self.problem.margin, limits.one_hot if limits else ()
-            )
+            return make(scorers, self._n, self.problem.margin, limits.one_hot if limits else ())
         except LimitExceeded:
             return None
 

@@ -58,17 +58,7 @@ class Frame:
             reaches = [(reach if ball.size else 0,) * 2] * n
         for j in limits.frozen if limits else ():
             reaches[j] = 0, 0
-        self.reaches, self.rows = reaches, np.empty((2 * at.INWARDS, n))
-        rounded: dict[Any, list[float]] = {}
-        for j, key in enumerate(zip(reaches, self.whole.tolist(), strict=True)):
-            if key not in rounded:
-                own = [r // 1 if key[1] and r != math.inf else r for r in key[0]]
-                rounded[key] = [
-                    value
-                    for sign in (1, -1)
-                    for value in (*(_rounded(r, sign) for r in own), -math.inf, math.inf)
-                ]
-            self.rows[:, j] = rounded[key]
+        self.reaches, self.rows = reaches, _unlimited_rows(reaches, self.whole)
         self.ends = [End(j, *end) for j in range(n * ball.on_cube) for end in ((-1, 0), (1, 1))]
         for sign, values in ((-1, limits.lower), (1, limits.upper)) if limits else ():
             self.ends += [End(j, sign, v) for j, v in enumerate(values) if v is not None]
@@ -115,8 +105,21 @@ class Frame:
         return rows
 
 
-def _rounded(reach: Any, sign: int) -> float:
-    return math.inf if reach == math.inf else float_towards(reach, sign)
+def _unlimited_rows(reaches: list[Any], whole: Any) -> Floats:
+    """A frame with no limits. Most inputs share their reach, which is then rounded once."""
+    kinds = 2 * np.fromiter(map(id, reaches), np.uint64) + whole
+    _, firsts, inverse = np.unique(kinds, return_index=True, return_inverse=True)
+    columns = []
+    for j in firsts.tolist():
+        column = []
+        for sign in (1, -1):
+            for r in reaches[j]:
+                column.append(
+                    r if r == math.inf else float_towards(r // 1 if whole[j] else r, sign)
+                )
+            column += [-math.inf, math.inf]
+        columns.append(column)
+    return np.ascontiguousarray(np.array(columns)[inverse].T)
 
 
 class Runner:
