@@ -170,8 +170,7 @@ class Refutation:
                         self._steps.append(["bound", u, sign, _written(given)])
 
     def _twins(self) -> Iterator[tuple[bool, int, int, int, int]]:
-        """ReLUs at the same place in two networks, the factors that bring them to one scale, and
-        whether they are beyond the first layer."""
+        """Whether it is past the first layer, the units, and their scales, for each place."""
         h, c = self._reader.models
         if isinstance(h, Network) and isinstance(c, Network) and not h.step and not c.step:
             for depth, (ours, theirs) in enumerate(zip(h.hidden, c.hidden, strict=False)):
@@ -180,20 +179,19 @@ class Refutation:
                     yield depth > 0, u, v, *Fraction(a, b).as_integer_ratio()
 
     def _pair_units(self, cell: Cell) -> None:
+        """Bound the difference of twins whose sums have nearly the same range."""
+
+        def bounding(form: Form, deep: bool) -> Multipliers:
+            found = self._relaxation.greatest(cell, form) if deep else None
+            return self._priced(cell, found or Multipliers(), form)
+
         for deep, u, v, a, b in self._twins():
-            if u == v or not (cell.is_open(u) or cell.is_open(v)):
-                continue
             (low, high), (other_low, other_high) = cell.bounds[u], cell.bounds[v]
-            if 4 * (abs(a * low - b * other_low) + abs(a * high - b * other_high)) > a * (
-                high - low
-            ):
+            apart = abs(a * low - b * other_low) + abs(a * high - b * other_high)
+            if u == v or 4 * apart > a * (high - low) or not (cell.is_open(u) or cell.is_open(v)):
                 continue
-            up, down = (
-                self._priced(
-                    cell, (deep and self._relaxation.greatest(cell, form)) or Multipliers(), form
-                )
-                for form in (cell.difference(u, v, a, b), cell.difference(v, u, b, a))
-            )
+            up = bounding(cell.difference(u, v, a, b), deep)
+            down = bounding(cell.difference(v, u, b, a), deep)
             cell.pair(u, v, a, b, up, down)
             self._steps.append(["pair", u, v, to_json(a), to_json(b), _written(up), _written(down)])
 

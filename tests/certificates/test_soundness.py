@@ -147,7 +147,7 @@ def test_the_clock_is_read_at_each_term_of_a_sum_of_fractions(monkeypatch):
 def test_certificates_of_format_1_stay_valid():
     stored = Path(__file__).with_name("format-1.jsonl").read_bytes().splitlines()
     proofs = [checker.check(line).splitlines()[-1].split()[1] for line in stored]
-    assert proofs == ["DRUP,", "DRUP,", "exact", "exact", "proved:", "proved:"]
+    assert proofs == ["DRUP,", "DRUP,", "exact", "exact", "proved:", "proved:", *["splits,"] * 7]
 
 
 def _forged(h, c, x, ball, cases):
