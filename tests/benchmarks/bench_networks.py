@@ -25,6 +25,7 @@ from sklearn.neural_network import MLPClassifier
 
 import qcformal as qc
 from qcformal.engine.networks.layout import NODES
+from qcformal.engine.networks.pair import _recent_plan
 from tests.benchmarks.harness import best_of, duration, print_table, ratio
 from tests.benchmarks.network_peers import highs, marabou, scores, timed
 
@@ -95,6 +96,7 @@ def measured(seed):
             size = radius * (1 + k % 2)
             oracle = qc.LEQ(target, qc.Linf(size), margin=margin, timeout=LIMIT)
             ask = partial(oracle, hypothesis, x)
+            _recent_plan.cache_clear()
             first, answer = best_of(ask, 1, time.process_time)
             ours = first if first > 0.1 else best_of(ask)[0]
             verdict, best, wrong = str(answer.verdict), LIMIT, False
