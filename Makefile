@@ -18,8 +18,9 @@ VERSION_TESTS := tests/boosted tests/cli tests/compare tests/compatibility \
 
 demo: $(VENV)/.base
 	$(BIN)/python examples/demo.py
-	@printf '\nChecking the two papers. The first run also compiles, so allow a few minutes.\n'
-	$(BIN)/qcformal verify proofs/local_queries proofs/query_complexity --jobs 2
+	@printf '\nOne statement of each paper. `make verify` checks them all.\n'
+	$(BIN)/qcformal verify proofs/local_queries proofs/query_complexity \
+		--select 'lq.lemma-23*' --select 'qc.theorem-3*'
 
 test: $(VENV)/.dev
 	$(BIN)/python -c "import qcformal; qcformal.warm_up()"

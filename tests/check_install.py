@@ -1,5 +1,6 @@
 """Install the package in a clean environment, and run it from another folder.
 
+The commands run on the base install, and then the manual's three first pages, with their extras.
 By default this builds a wheel of the checkout. With --git, pip installs the last commit by its URL.
 """
 
@@ -29,6 +30,8 @@ MISSING_EXTRAS = [
     (["leq", "model.skops", "true", "--at", "0", "--l2", "1"], "[sklearn]"),
     (["verify", ".", "--scheduler", "127.0.0.1:0"], "[dask]"),
 ]
+# A page of the manual, and the extras that it needs.
+PAGES = {"check-a-bound": "", "learning-loop": "", "audit-a-model": "sklearn,pandas"}
 
 
 def check(folder, from_git):
@@ -55,6 +58,14 @@ def check(folder, from_git):
     for arguments, extra in MISSING_EXTRAS:
         done = run(arguments)
         assert done.returncode == 2 and "pip install" in done.stderr and extra in done.stderr, done
+    for page, extras in PAGES.items():
+        if extras:
+            url = source if from_git else source.as_uri()
+            subprocess.run(
+                [*pip, "install", "--no-compile", f"qcformal[{extras}] @ {url}"], check=True
+            )
+        command = [programs / "python", "-I", ROOT / "tests/manual.py", ROOT / f"docs/{page}.md"]
+        subprocess.run(command, cwd=folder / "work", check=True)
     print(f"The {'git install' if from_git else 'wheel'} works outside the checkout.")
 
 

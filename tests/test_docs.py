@@ -1,6 +1,5 @@
 """The manual is true: its code runs, its links lead somewhere, and it names what is public."""
 
-import doctest
 import inspect
 import re
 import shlex
@@ -8,14 +7,11 @@ import shlex
 import pytest
 
 import qcformal as qc
+from tests.manual import blocks, run_python
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = sorted(path.stem for path in (ROOT / "qcformal/cli/commands").glob("[a-z]*.py"))
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 def having(language):
@@ -26,15 +22,7 @@ def having(language):
 @having("python")
 def test_python_blocks_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "manual"}
-    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    for block in blocks(page, "python"):
-        if block.startswith(">>>"):
-            test = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
-            assert not runner.run(test, clear_globs=False).failed
-            names = test.globs
-        else:
-            exec(compile(block, page.name, "exec"), names)
+    run_python(page)
 
 
 @having("console")

@@ -53,6 +53,15 @@ def shown(value: object) -> str:
         return f"a huge {type(value).__name__}"
 
 
+# The packages of each extra that is not named for its only one.
+_PACKAGES = {
+    "sklearn": "scikit-learn skops",
+    "onnx": "onnx onnxruntime",
+    "excel": "python-calamine",
+    "dask": "distributed",
+}
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
@@ -60,5 +69,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise MissingExtra(
             f"this needs {module}, which comes with the {extra!r} extra. "
-            f'In a checkout of qcformal, run: pip install ".[{extra}]"'
+            f"Run: pip install {_PACKAGES.get(extra, extra)} "
+            f'(or, in a checkout of qcformal: pip install ".[{extra}]")'
         ) from error
