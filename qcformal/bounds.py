@@ -86,8 +86,24 @@ def _positive(value: object, name: str) -> Fraction:
 
 
 def occam_sample(size: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """Lemma 3: (ln|H| + ln(1/δ))/ε, for a class H of `size` hypotheses that holds the target.
+    """The sample size for a finite class H that holds the target: (ln|H| + ln(1/δ))/ε (Lemma 3).
 
+    Parameters
+    ----------
+    size : int
+        The number of hypotheses in H.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+        The bound, rounded up.
+
+    Examples
+    --------
     >>> occam_sample(28, "0.1", "0.05")
     64
     """
@@ -96,10 +112,29 @@ def occam_sample(size: int, epsilon: NumberLike, delta: NumberLike) -> int:
 
 
 def vc_sample(robust_vc: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """Lemma 5: the least m ≥ d/2 with εm ≥ 24 and 2·(2em/d)^d·2^(−εm/2) ≤ δ.
+    """The sample size for a class of robust VC dimension d (Lemma 5).
 
-    Here d is RVC(C, H), where H holds C and everything that the learner can output. With that H it
-    is also the repaired sample bound of Theorem 7 and Lemma 8.
+    It is the least m ≥ d/2 with εm ≥ 24 and 2·(2em/d)^d·2^(−εm/2) ≤ δ. If H holds C and everything
+    that the learner can output, it is also the repaired sample bound of Theorem 7 and Lemma 8.
+
+    Parameters
+    ----------
+    robust_vc : int
+        d = RVC(C, H), the robust VC dimension.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.vc_sample(3, "0.1", "0.05")
+    729
     """
     d = integer(robust_vc, "robust_vc")
     eps, failure, context = _accuracy(epsilon, delta)
@@ -125,10 +160,31 @@ def _least(enough: Callable[[int], bool], start: int) -> int:
 
 
 def online_sample(n: int, mistakes: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """Lemma 8 on the cube, for any deterministic learner with at most M `mistakes`.
+    """The sample size for a deterministic learner on the cube with at most M mistakes (Lemma 8).
 
     Its output is fixed by its counterexamples, so it has under 2^(nM+1) outputs, and there are only
     2^(2^n) functions. This is Lemma 3 for the smaller number.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    mistakes : int
+        M, the learner's mistake bound.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.online_sample(10, 4, "0.1", "0.05")
+    315
     """
     n = dimension(n)
     bits = min(n * integer(mistakes, "mistakes") + 1, 1 << n)
@@ -136,16 +192,55 @@ def online_sample(n: int, mistakes: int, epsilon: NumberLike, delta: NumberLike)
 
 
 def printed_online_sample(robust_vc: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """Lemma 8 as printed: (RVC + ln(1/δ))/ε. It is too small for some online learners."""
+    """The sample size of Lemma 8 as printed: (d + ln(1/δ))/ε.
+
+    It is too small for some online learners. `online_sample` is the repaired bound.
+
+    Parameters
+    ----------
+    robust_vc : int
+        d, the robust VC dimension.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+        The bound, rounded up.
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.printed_online_sample(3, "0.1", "0.05")
+    60
+    """
     d = integer(robust_vc, "robust_vc")
     return _occam(lambda: Decimal(d), epsilon, delta)
 
 
 def online_queries(samples: int, mistakes: int, *, printed: bool = False) -> int:
-    """Lemma 8: m·(M + 1), as each of M + 1 hypotheses is asked at each point at most once.
+    """The local equivalence queries of a learner with at most M mistakes: m·(M + 1) (Lemma 8).
 
-    The printed m·M is for a learner that stops at its M-th mistake, and does not verify.
+    Each of M + 1 hypotheses is asked at each point at most once. The printed m·M is for a learner
+    that stops at its M-th mistake, and does not verify its last hypothesis.
 
+    Parameters
+    ----------
+    samples : int
+        m, the size of the sample.
+    mistakes : int
+        M, the learner's mistake bound.
+    printed : bool
+        Whether to give the bound as the paper prints it.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
     >>> online_queries(10, 4), online_queries(10, 4, printed=True)
     (50, 40)
     """
@@ -167,10 +262,32 @@ def soa_sample(
     printed: bool = False,
     timeout: float | None = None,
 ) -> int:
-    """Theorem 7 for a finite class: `online_sample` with M = Lit(C).
+    """The sample size for SOA on a finite class: `online_sample` with M = Lit(C) (Theorem 7).
 
-    The printed size is Lemma 3 for C, which does not apply as SOA's output can lie outside C. After
-    `timeout` seconds, an upper bound stands in for Lit(C).
+    The printed size is `occam_sample` for C, which does not apply: SOA's output can lie outside C.
+
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The class C.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+    printed : bool
+        Whether to give the bound as the paper prints it.
+    timeout : float, optional
+        Seconds, after which an upper bound stands in for Lit(C).
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds, classes
+    >>> bounds.soa_sample(classes.conjunctions(3), "0.1", "0.05")
+    86
     """
     concepts = as_class(concepts, "concepts")
     as_printed = occam_sample(len(concepts), epsilon, delta)
@@ -182,14 +299,60 @@ def soa_sample(
 def soa_queries(
     concepts: ConceptClass, samples: int, *, printed: bool = False, timeout: float | None = None
 ) -> int:
-    """Theorem 7: `online_queries` with M = Lit(C), or an upper bound on it after `timeout`."""
+    """The queries of SOA on a finite class: `online_queries` with M = Lit(C) (Theorem 7).
+
+    Parameters
+    ----------
+    concepts : ConceptClass
+        The class C.
+    samples : int
+        m, the size of the sample.
+    printed : bool
+        Whether to give the bound as the paper prints it.
+    timeout : float, optional
+        Seconds, after which an upper bound stands in for Lit(C).
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds, classes
+    >>> bounds.soa_queries(classes.parities(3), 10)
+    40
+    """
     return online_queries(samples, _littlestone(concepts, timeout), printed=printed)
 
 
 def conjunction_sample(
     n: int, epsilon: NumberLike, delta: NumberLike, *, monotone: bool = False
 ) -> int:
-    """Theorem 9: Lemma 3 for the 3^n + 1 conjunctions, or the 2^n monotone ones."""
+    """The sample size for conjunctions (Theorem 9).
+
+    It is `occam_sample` for the 3^n + 1 conjunctions, or for the 2^n monotone ones.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+    monotone : bool
+        Whether the conjunctions have no negated variable.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.conjunction_sample(10, "0.1", "0.05")
+    140
+    """
     n = dimension(n)
     if flag(monotone, "monotone"):
         return _occam(lambda: n * _ln(2), epsilon, delta)
@@ -197,14 +360,58 @@ def conjunction_sample(
 
 
 def conjunction_mistakes(n: int, *, monotone: bool = False) -> int:
-    """n + 1, or n if monotone: the first mistake removes n of the 2n literals."""
+    """The mistake bound of `ConjunctionLearner`: n + 1, or n if monotone.
+
+    The first mistake removes n of the 2n literals, and each later one removes at least one more.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    monotone : bool
+        Whether the conjunctions have no negated variable.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.conjunction_mistakes(10), bounds.conjunction_mistakes(10, monotone=True)
+    (11, 10)
+    """
     return dimension(n) + (not flag(monotone, "monotone"))
 
 
 def conjunction_queries(
     n: int, samples: int, *, monotone: bool = False, printed: bool = False
 ) -> int:
-    """Theorem 9: m + n + 1, or m + n if monotone. The printed m + 2n is true but larger."""
+    """The queries that learn a conjunction: m + n + 1, or m + n if monotone (Theorem 9).
+
+    The printed m + 2n is true but larger.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    samples : int
+        m, the size of the sample.
+    monotone : bool
+        Whether the conjunctions have no negated variable.
+    printed : bool
+        Whether to give the bound as the paper prints it.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.conjunction_queries(10, 50), bounds.conjunction_queries(10, 50, printed=True)
+    (61, 70)
+    """
     mistakes = conjunction_mistakes(n, monotone=monotone)
     return integer(samples, "samples") + (
         2 * dimension(n) if flag(printed, "printed") else mistakes
@@ -212,13 +419,31 @@ def conjunction_queries(
 
 
 def winnow_mistakes(n: int, weight_bound: int, *, factor: NumberLike | None = None) -> int | None:
-    """Theorem 25 for `Winnow`: ln(2n + 2)/(ηγ − ln cosh η), about 2(2W + 1)²·ln(2n + 2).
+    """The mistake bound of `Winnow`: ln(2n + 2)/(ηγ − ln cosh η) (Theorem 25).
 
-    Here γ = 1/(2W + 1) and η = ln(factor); the default factor is 1 + 1/(2W). With half added to its
-    bias, the target has margin γ in ℓ1 norm. So after M mistakes the largest of the 2n + 2 weights
-    is at least e^(ηγM), while their sum is at most (2n + 2)·cosh(η)^M. The figure allows for the
-    rounding of Winnow's weights. It is `None` if the factor is too large for this argument.
+    Here γ = 1/(2W + 1) and η = ln(factor). With the default factor, the bound is about 2(2W +
+    1)²·ln(2n + 2).
 
+    With half added to its bias, the target has margin γ in ℓ1 norm. So after M mistakes the largest
+    of the 2n + 2 weights is at least e^(ηγM), while their sum is at most (2n + 2)·cosh(η)^M. The
+    figure allows for the rounding of Winnow's weights.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    weight_bound : int
+        W, a bound on ‖w‖₁ + |b| for the target's whole weights and bias.
+    factor : number, optional
+        Winnow's update factor, above 1. The default is 1 + 1/(2W).
+
+    Returns
+    -------
+    int or None
+        `None` if the factor is too large for this argument.
+
+    Examples
+    --------
     >>> winnow_mistakes(64, 14), winnow_mistakes(64, 14, factor=2)
     (8195, None)
     """
@@ -239,15 +464,59 @@ def _winnow_mistakes(n: int, bound: int, rate: Fraction) -> int | None:
 
 
 def winnow_sample(n: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """Theorem 10: Lemma 3 for all threshold functions, of which there are at most 2^(n²+1)."""
+    """The sample size for `Winnow` (Theorem 10, repaired).
+
+    It is `occam_sample` for all threshold functions, of which there are at most 2^(n²+1).
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.winnow_sample(10, "0.1", "0.05")
+    731
+    """
     bits = dimension(n) ** 2 + 1
     return _occam(lambda: bits * _ln(2), epsilon, delta)
 
 
 def printed_winnow_sample(n: int, weight_bound: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """Theorem 10 as printed: Lemma 3 for the whole (w, b) with |w|₁ + |b| ≤ W.
+    """The sample size of Theorem 10 as printed.
 
-    It holds for a proper learner. Winnow's output can lie outside that class.
+    It is `occam_sample` for the whole (w, b) with ‖w‖₁ + |b| ≤ W. It holds for a proper learner,
+    but Winnow's output can lie outside that class.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    weight_bound : int
+        W, a bound on ‖w‖₁ + |b| for the target's whole weights and bias.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.printed_winnow_sample(10, 5, "0.1", "0.05")
+    140
     """
     width, bound = dimension(n) + 1, integer(weight_bound, "weight_bound", least=1)
     count = term = 1
@@ -258,7 +527,34 @@ def printed_winnow_sample(n: int, weight_bound: int, epsilon: NumberLike, delta:
 
 
 def winnow_queries(n: int, weight_bound: int, samples: int, *, printed: bool = False) -> int:
-    """Theorem 10: `online_queries` with M = `winnow_mistakes`."""
+    """The queries of `Winnow`: `online_queries` with M = `winnow_mistakes` (Theorem 10).
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    weight_bound : int
+        W, a bound on ‖w‖₁ + |b| for the target's whole weights and bias.
+    samples : int
+        m, the size of the sample.
+    printed : bool
+        Whether to give the bound as the paper prints it.
+
+    Returns
+    -------
+    int
+
+    Raises
+    ------
+    InvalidValue
+        If W is so large that `winnow_mistakes` gives no bound.
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.winnow_queries(64, 14, 10)
+    81960
+    """
     mistakes = winnow_mistakes(n, weight_bound)
     if mistakes is None:
         raise InvalidValue(f"weight_bound {shown(weight_bound)} is beyond Winnow's float weights")
@@ -266,29 +562,102 @@ def winnow_queries(n: int, weight_bound: int, samples: int, *, printed: bool = F
 
 
 def perceptron_mistakes(norm: NumberLike, margin: NumberLike) -> int:
-    """Theorem 26: (r/γ)², for points of `norm` at most r and at least γ from a plane through 0.
+    """The mistake bound of the Perceptron, for a target plane through 0: (r/γ)² (Theorem 26).
 
     For a Perceptron with a bias, measure both after appending a 1 to each point.
+
+    Parameters
+    ----------
+    norm : number
+        r, a bound on the ℓ2 norm of the points.
+    margin : number
+        γ, the least distance from a point to the plane. It is above 0.
+
+    Returns
+    -------
+    int
+        The bound, rounded down.
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.perceptron_mistakes(2, "1/10")
+    400
     """
     return math.floor((non_negative(norm, "norm") / _positive(margin, "margin")) ** 2)
 
 
 def perceptron_ltf_mistakes(n: int, weight_bound: int) -> int:
-    """Theorem 26 on the cube, for whole (w, b) with |w|₁ + |b| ≤ W: (n + 1)·(2W + 1)²."""
+    """The mistake bound of the Perceptron on the cube: (n + 1)·(2W + 1)² (Theorem 26).
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    weight_bound : int
+        W, a bound on ‖w‖₁ + |b| for the target's whole weights and bias.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.perceptron_ltf_mistakes(10, 5)
+    1331
+    """
     return (dimension(n) + 1) * (2 * integer(weight_bound, "weight_bound") + 1) ** 2
 
 
 def halfspace_robust_vc(n: int) -> int:
-    """Corollary 30 under ℓ2, improved from O(n³) to O(n): 2k·log₂(8e·d·s), by Theorem 28.
+    """An upper bound on the robust VC dimension of halfspaces under ℓ2 (Corollary 30).
 
     The loss of two halfspaces has k = 2n + 2 parameters, and is a Boolean formula in at most s = 16
-    polynomial conditions of degree at most d = 6.
+    polynomial conditions of degree at most d = 6. Theorem 28 then gives 2k·log₂(8e·d·s), which is
+    O(n) where the paper has O(n³).
+
+    Parameters
+    ----------
+    n : int
+        The dimension of the space.
+
+    Returns
+    -------
+    int
+        The bound, rounded down.
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.halfspace_robust_vc(2)
+    132
     """
     return math.floor(2 * (2 * dimension(n) + 2) * math.log2(8 * math.e * 6 * 16))
 
 
 def halfspace_sample(n: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """Theorem 11: Lemma 5 with `halfspace_robust_vc`."""
+    """The sample size for halfspaces: `vc_sample` with d = `halfspace_robust_vc` (Theorem 11).
+
+    Parameters
+    ----------
+    n : int
+        The dimension of the space.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.halfspace_sample(2, "0.1", "0.05")
+    26791
+    """
     return vc_sample(halfspace_robust_vc(n), epsilon, delta)
 
 
@@ -299,12 +668,37 @@ def halfspace_mistakes(
     support_margin: NumberLike | None = None,
     oracle_margin: NumberLike | None = None,
 ) -> int:
-    """Theorem 11, repaired, for `Perceptron(n, homogeneous=True)` and a target through 0.
+    """The mistake bound of `Perceptron(n, homogeneous=True)` in ℓ2 balls (Theorem 11, repaired).
 
-    The support has ℓ2 `norm` at most B, and the ball has `radius` ρ. If the support keeps a
-    distance γ > ρ from the boundary, the bound is ((B + ρ)/(γ − ρ))². If counterexamples keep a
-    distance τ, as from `LEQ(margin=τ·‖w‖)`, it is ((B + ρ)/τ)². Given both, it is the smaller.
+    The target goes through 0. If the support keeps a distance γ > ρ from its boundary, the bound is
+    ((B + ρ)/(γ − ρ))². If counterexamples keep a distance τ, as from `LEQ(margin=τ·‖w‖)`, it is ((B
+    + ρ)/τ)². Given both, it is the smaller.
 
+    Parameters
+    ----------
+    norm : number
+        B, a bound on the ℓ2 norm of the points of the support.
+    radius : number
+        ρ, the radius of the ℓ2 ball.
+    support_margin : number, optional
+        γ, the least distance from the support to the target's boundary.
+    oracle_margin : number, optional
+        τ, the least distance from a counterexample to the target's boundary.
+
+    Returns
+    -------
+    int
+        The bound, rounded down.
+
+    Raises
+    ------
+    InvalidType
+        If neither margin is given.
+    InvalidValue
+        If γ ≤ ρ and there is no `oracle_margin`: the mistakes then have no bound.
+
+    Examples
+    --------
     >>> halfspace_mistakes(1, 1, oracle_margin="1/10")
     400
     """
@@ -324,10 +718,25 @@ def halfspace_mistakes(
 def precision_mistakes(norm: NumberLike, radius: NumberLike, precision: NumberLike) -> int:
     """The mistakes of `Perceptron(n, homogeneous=True)` against `LEQ(precision=τ)` under ℓ2.
 
-    The target goes through 0, the support has `norm` at most B, and the ball has `radius` ρ. A
-    counterexample has norm at most B + ρ − τ and keeps a distance τ from the target's boundary, so
-    the bound is ((B + ρ − τ)/τ)². If τ > ρ there is no counterexample.
+    The target goes through 0. A counterexample has norm at most B + ρ − τ and keeps a distance τ
+    from the target's boundary, so the bound is ((B + ρ − τ)/τ)².
 
+    Parameters
+    ----------
+    norm : number
+        B, a bound on the ℓ2 norm of the points of the support.
+    radius : number
+        ρ, the radius of the ℓ2 ball.
+    precision : number
+        τ, above 0.
+
+    Returns
+    -------
+    int
+        The bound, rounded down. It is 0 if τ > ρ, as there is then no counterexample.
+
+    Examples
+    --------
     >>> precision_mistakes(1, 1, "1/10")
     361
     """
@@ -344,7 +753,36 @@ def halfspace_queries(
     support_margin: NumberLike | None = None,
     oracle_margin: NumberLike | None = None,
 ) -> int:
-    """Theorem 11, repaired: `online_queries` with M = `halfspace_mistakes`."""
+    """The Perceptron's queries: `online_queries` with M = `halfspace_mistakes` (Theorem 11).
+
+    Parameters
+    ----------
+    samples : int
+        m, the size of the sample.
+    norm : number
+        B, a bound on the ℓ2 norm of the points of the support.
+    radius : number
+        ρ, the radius of the ℓ2 ball.
+    support_margin : number, optional
+        γ, the least distance from the support to the target's boundary.
+    oracle_margin : number, optional
+        τ, the least distance from a counterexample to the target's boundary.
+
+    Returns
+    -------
+    int
+
+    Raises
+    ------
+    InvalidType, InvalidValue
+        As for `halfspace_mistakes`.
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.halfspace_queries(10, 1, 1, oracle_margin="1/10")
+    4010
+    """
     mistakes = halfspace_mistakes(
         norm, radius, support_margin=support_margin, oracle_margin=oracle_margin
     )
@@ -352,14 +790,55 @@ def halfspace_queries(
 
 
 def printed_halfspace_queries(samples: int, norm: NumberLike, margin: NumberLike) -> int:
-    """Theorem 11 as printed: m·B²/γ². It fails, as counterexamples need not keep the margin."""
+    """The queries of Theorem 11 as printed: m·B²/γ².
+
+    The bound fails, as counterexamples need not keep the margin. See `halfspace_queries`.
+
+    Parameters
+    ----------
+    samples : int
+        m, the size of the sample.
+    norm : number
+        B, a bound on the ℓ2 norm of the points of the support.
+    margin : number
+        γ, the least distance from the support to the target's boundary.
+
+    Returns
+    -------
+    int
+        The bound, rounded down.
+
+    Examples
+    --------
+    >>> from qcformal import bounds
+    >>> bounds.printed_halfspace_queries(10, 1, "1/10")
+    1000
+    """
     ratio = non_negative(norm, "norm") / _positive(margin, "margin")
     return math.floor(integer(samples, "samples") * ratio**2)
 
 
 def majority_sample(mistakes: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """For `learn_by_majority`: 3.17·(M + ln(1/δ))/ε, by Theorem 6(b) of `docs/results.md`.
+    """The sample size for `learn_by_majority`: 3.17·(M + ln(1/δ))/ε.
 
+    This is Theorem 6(b) of `docs/results.md`.
+
+    Parameters
+    ----------
+    mistakes : int
+        M, the learner's mistake bound.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+        The bound, rounded up.
+
+    Examples
+    --------
     >>> majority_sample(2, "1/2", "1/2")
     18
     """
@@ -370,10 +849,27 @@ def majority_sample(mistakes: int, epsilon: NumberLike, delta: NumberLike) -> in
 
 
 def local_conjunction_sample(n: int, radius: int, epsilon: NumberLike, delta: NumberLike) -> int:
-    """For `learn` with a `ConjunctionLearner`: the least m with P[Bin(m, ε) ≤ n − ρ] ≤ δ.
+    """The sample size for `learn` with a `ConjunctionLearner`, in Hamming balls.
 
-    This is Theorem 7(a) of `docs/results.md`, for a Hamming ball of `radius` ρ and n − ρ ≤ 10,000.
+    It is the least m with P[Bin(m, ε) ≤ n − ρ] ≤ δ, by Theorem 7(a) of `docs/results.md`.
 
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    radius : int
+        ρ, with n − ρ ≤ 10,000.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
     >>> local_conjunction_sample(100, 90, "0.1", "0.05"), conjunction_sample(100, "0.1", "0.05")
     (167, 1129)
     """
@@ -395,12 +891,28 @@ def local_conjunction_sample(n: int, radius: int, epsilon: NumberLike, delta: Nu
 def monotone_membership_sample(
     n: int, radius: int, locality: int, epsilon: NumberLike, delta: NumberLike
 ) -> int:
-    """For `learn_monotone_conjunction` under the uniform distribution, with n ≤ 2,000.
+    """The sample size for `learn_monotone_conjunction` under the uniform distribution.
 
-    This is Theorem 2(c) of `docs/results.md`, for the risk at `radius` ρ and queries within
-    `locality` λ of an example. A target needs finding only if its length ℓ < n has
-    P[Bin(ℓ, ½) ≤ ρ] > ε. The size is the least at which the longest of those is found with
-    probability 1 − δ.
+    This is Theorem 2(c) of `docs/results.md`. The learner has to find a target only if its length ℓ
+    < n has P[Bin(ℓ, ½) ≤ ρ] > ε. The size is the least at which it finds the longest such target
+    with probability 1 − δ.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables, at most 2,000.
+    radius : int
+        ρ, the Hamming radius of the robust risk.
+    locality : int
+        λ, at least 1. A membership query lies within this distance of an example.
+    epsilon : number
+        ε, the robust risk allowed, strictly between 0 and 1.
+    delta : number
+        δ, the probability of failure allowed, strictly between 0 and 1.
+
+    Returns
+    -------
+    int
 
     Examples
     --------

@@ -33,7 +33,7 @@ def all_classes(
     up_to: str | None = "permutations",
     ball: Perturbation | None = None,
 ) -> list[ConceptClass]:
-    """Every class on these points that is not empty, one of each kind, the smallest first.
+    """Every class on these points that is not empty, up to symmetry, the smallest first.
 
     Parameters
     ----------
@@ -42,10 +42,14 @@ def all_classes(
     max_size : int, optional
         The most members that a class may have.
     up_to : {"permutations", "flips", None}
-        Classes are of one kind if permuting the points turns one into the other. With "flips", the
-        two labels may also be exchanged at any of the points. With `None`, all classes are listed.
+        Two classes count as one if permuting the points turns one into the other. With "flips", the
+        two labels may also be exchanged at any of the points. With `None`, all are listed.
     ball : Perturbation, optional
         Only permutations that preserve these sets count. Give it if the claim uses a ball.
+
+    Returns
+    -------
+    list of ConceptClass
 
     Raises
     ------
@@ -129,6 +133,16 @@ def random_classes(
     max_size : int
         The most members that a class may have.
     seed : int
+        For the draws.
+
+    Returns
+    -------
+    list of ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If count × max_size × points exceeds 2²⁷.
 
     Examples
     --------

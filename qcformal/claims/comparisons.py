@@ -25,8 +25,21 @@ class _Interval(NamedTuple):
 
 
 def within(value: float, *, relative: NumberLike = "1e-9") -> Bounds:
-    """Bounds around a float, for which you vouch to this relative accuracy.
+    """Bounds around a float, so that it can be compared. You vouch for its accuracy.
 
+    Parameters
+    ----------
+    value : float
+        The computed number.
+    relative : number
+        A bound on its relative error.
+
+    Returns
+    -------
+    Bounds
+
+    Examples
+    --------
     >>> print(within(0.5, relative="1/10"))
     [9/20, 11/20]
     """
@@ -116,8 +129,30 @@ def _shown(value: Any, interval: _Interval) -> str:
 
 
 def at_most(left: Any, right: Any, **details: object) -> Finding:
-    """left ≤ right.
+    """The finding that left ≤ right.
 
+    Exact numbers, `Bounds` and constant sympy expressions give an exact finding, and an `Estimate`
+    a sampled one. Expressions with symbols are compared for all their values.
+
+    Parameters
+    ----------
+    left, right : number, Bounds, Estimate or sympy expression
+        The two sides.
+    **details
+        Evidence for the report.
+
+    Returns
+    -------
+    Finding
+        Unknown if the bounds or intervals of the two sides do not settle it.
+
+    Raises
+    ------
+    InvalidType
+        If a side is a finite float and the other is no `Estimate`. Use `within`.
+
+    Examples
+    --------
     >>> import sympy
     >>> print(at_most(sympy.log(2), Fraction(7, 10)).outcome, at_most(Bounds(1, 3), 2).outcome)
     checked unknown
@@ -126,20 +161,93 @@ def at_most(left: Any, right: Any, **details: object) -> Finding:
 
 
 def at_least(left: Any, right: Any, **details: object) -> Finding:
-    """left ≥ right."""
+    """The finding that left ≥ right.
+
+    Parameters
+    ----------
+    left, right, **details
+        As for `at_most`.
+
+    Returns
+    -------
+    Finding
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import claims
+    >>> print(claims.at_least(qc.Bounds(2, 5), 2).outcome)
+    checked
+    """
     return _compare(right, "<=", left, 0, details)
 
 
 def less(left: Any, right: Any, **details: object) -> Finding:
-    """left < right."""
+    """The finding that left < right.
+
+    Parameters
+    ----------
+    left, right, **details
+        As for `at_most`.
+
+    Returns
+    -------
+    Finding
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> print(claims.less("1/2", "1/3").outcome)
+    refuted
+    """
     return _compare(left, "<", right, 0, details)
 
 
 def greater(left: Any, right: Any, **details: object) -> Finding:
-    """left > right."""
+    """The finding that left > right.
+
+    Parameters
+    ----------
+    left, right, **details
+        As for `at_most`.
+
+    Returns
+    -------
+    Finding
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> print(claims.greater(claims.clopper_pearson(90, 100), "1/2").outcome)
+    supported
+    """
     return _compare(right, "<", left, 0, details)
 
 
 def equal(left: Any, right: Any, *, tolerance: NumberLike = 0, **details: object) -> Finding:
-    """|left − right| ≤ tolerance. An `Estimate` needs a positive tolerance."""
+    """The finding that |left − right| ≤ tolerance.
+
+    Parameters
+    ----------
+    left, right, **details
+        As for `at_most`.
+    tolerance : number
+        At least 0.
+
+    Returns
+    -------
+    Finding
+
+    Raises
+    ------
+    InvalidValue
+        If a side is an `Estimate` and the tolerance is 0: sampling cannot show equality.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import claims, classes
+    >>> print(claims.equal(qc.vc_dimension(classes.parities(3)), 3).outcome)
+    checked
+    """
     return _compare(left, "=", right, tolerance, details)

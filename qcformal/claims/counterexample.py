@@ -14,7 +14,27 @@ from qcformal.core.escape import visible
 
 @dataclass(frozen=True)
 class Counterexample:
-    """The id of a claim, the arguments on which its check fails, and the evidence."""
+    """An instance on which a claim fails. `qc.save` stores it, and `replay` runs it again.
+
+    Attributes
+    ----------
+    claim : str
+        The claim's id.
+    instance : dict
+        The arguments on which its check fails.
+    details : dict
+        The evidence of the check's `Finding`.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> @claims.claim("squares", "n² ≤ 2ⁿ", instances=claims.grid(n=range(9)))
+    ... def squares(n):
+    ...     return n**2 <= 2**n
+    >>> found = claims.verify(squares)["squares"].counterexample
+    >>> found.claim, found.instance
+    ('squares', {'n': 3})
+    """
 
     claim: str
     instance: Instance

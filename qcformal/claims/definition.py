@@ -26,7 +26,26 @@ _EXPECTED = [str(outcome) for outcome in Outcome if outcome is not Outcome.ERROR
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Claim:
-    """What `claim` makes of a check. Calling it runs the check."""
+    """A statement with a check, as `claim` makes it. Calling it runs the check on one instance.
+
+    Attributes
+    ----------
+    id, statement, source, instances, thorough, expected, notes, lean, sabotage, shrink
+        As given to `claim`.
+    check : callable
+        The function that was decorated.
+    origin
+        The file that it was loaded from, or `None`.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> @claims.claim("squares", "n² ≤ 2ⁿ", instances=claims.grid(n=range(9)))
+    ... def squares(n):
+    ...     return n**2 <= 2**n
+    >>> squares(n=3), squares.range()[:2]
+    (False, [{'n': 0}, {'n': 1}])
+    """
 
     id: str
     statement: str
@@ -45,7 +64,13 @@ class Claim:
         return self.check(*arguments, **instance)
 
     def range(self, *, thorough: bool = False) -> list[Instance]:
-        """The instances, each once. The thorough range includes the usual one."""
+        """The instances, each once, as dicts of arguments.
+
+        Parameters
+        ----------
+        thorough : bool
+            Whether to add the thorough instances to the usual ones.
+        """
         found: dict[str, Instance] = {}
         for source in (self.instances, self.thorough if thorough else ()):
             for instance in source() if callable(source) else source or ():
@@ -73,16 +98,43 @@ def claim(
     sabotage: Sabotage | Sequence[Sabotage] = (),
     shrink: bool | str = False,
 ) -> Callable[[Check], Claim]:
-    """Decorate a check, which gets an instance as keyword arguments.
+    """A decorator that turns a check into a `Claim`.
 
-    `instances` lists dicts, as `grid` makes them, or is a function that does. Without it the check
-    runs once, with no arguments. `thorough` lists more for a thorough run. `notes` go in the
-    report, and default to the check's docstring. `lean` names theorems that together prove the
-    statement: the claim is then `proved` only in a run in which Lean confirms them all.
-    `sabotage` names faults that must turn the outcome, as `audit` checks. `shrink=True` says that
-    the statement is about all classes, so that a counterexample may be made minimal by dropping
-    members and points; `shrink="members"` keeps the points. A `Math` statement holds LaTeX.
+    The check gets an instance as keyword arguments, and returns `True`, `False` or a `Finding`.
 
+    Parameters
+    ----------
+    id : str
+        A unique name, of letters, digits, ".", "-", "+" and "_".
+    statement : str
+        The claim in words. A `Math` statement may hold LaTeX.
+    source : str
+        Where it comes from.
+    instances : list of dict, or callable
+        The arguments of each run, as `grid` makes them, or a function that gives them. By default
+        the check runs once, with no arguments.
+    thorough : list of dict, or callable
+        More instances, for a thorough run.
+    expected : str
+        The `Outcome` that is no surprise. It may be any but "error".
+    notes : str
+        For the report. The default is the check's docstring.
+    lean : LeanTheorem or list
+        Theorems that together prove the statement. The claim is then `proved` only in a run in
+        which Lean confirms them all.
+    sabotage : Sabotage or list
+        Faults that must change the outcome, as `audit` checks.
+    shrink : bool or "members"
+        True says that the statement is about all classes, so that a counterexample may be made
+        minimal by dropping members and points. "members" keeps the points.
+
+    Returns
+    -------
+    callable
+        From the check to its `Claim`.
+
+    Examples
+    --------
     >>> @claim("squares", "n² ≤ 2ⁿ", instances=grid(n=range(9)), expected="refuted")
     ... def squares(n):
     ...     return n**2 <= 2**n
@@ -121,8 +173,19 @@ def claim(
 
 
 def grid(**axes: Iterable[Any] | Callable[..., Iterable[Any]]) -> list[Instance]:
-    """All combinations of the values. An axis may be a function of axes named before it.
+    """The instances for all combinations of some values.
 
+    Parameters
+    ----------
+    **axes : iterable or callable
+        The values of each argument, or a function that gives them from earlier arguments.
+
+    Returns
+    -------
+    list of dict
+
+    Examples
+    --------
     >>> grid(n=[2, 3], rho=lambda n: range(1, n))
     [{'n': 2, 'rho': 1}, {'n': 3, 'rho': 1}, {'n': 3, 'rho': 2}]
     """

@@ -13,7 +13,18 @@ from qcformal.core.errors import InvalidType, shown
 
 
 class Outcome(StrEnum):
-    """How far a claim is established."""
+    """How far a claim is established.
+
+    It is `proved` for all values, `checked` exactly on the instances, or `supported` by sampling.
+    It is `refuted` by an exact counterexample, or `contradicted` by sampling. Otherwise it is
+    `unknown`, or an `error`: the check crashed or ran on no instance, or Lean rejected its theorem.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> claims.holds(1 < 2).outcome == claims.Outcome.CHECKED == "checked"
+    True
+    """
 
     PROVED = "proved"
     """For all values, by a solver, symbolically or in Lean."""
@@ -49,9 +60,23 @@ _PRECEDENCE = (
 class Finding:
     """The result of one check. Make one with `holds`, `prove` or a comparison such as `at_most`.
 
-    `outcome` is `None` if the claim says nothing about the instance. `risk` bounds the chance that
-    sampling misled. `details` holds the evidence as JSON values. If the claim fails, it also keeps
-    whole the library's values, arrays, and floats that six digits would round.
+    It has no truth value: return it from the check, or combine it with `all_of`.
+
+    Attributes
+    ----------
+    outcome : Outcome or None
+        `None` if the claim says nothing about the instance.
+    details : dict
+        The evidence, as JSON values. If the claim fails, the library's values, arrays, and floats
+        of more than six digits are kept as they are.
+    risk : float
+        A bound on the probability that sampling misled.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> claims.at_most(1, 2).noting(n=3).details
+    {'needs': '1 ≤ 2', 'n': 3}
     """
 
     outcome: Outcome | None
@@ -69,7 +94,13 @@ class Finding:
         return ours == theirs
 
     def noting(self, **details: object) -> "Finding":
-        """The same finding with more evidence for the report."""
+        """The same finding with more evidence for the report.
+
+        Parameters
+        ----------
+        **details
+            The further evidence.
+        """
         return replace(self, details={**self.details, **details})
 
     def __bool__(self) -> NoReturn:
@@ -77,8 +108,27 @@ class Finding:
 
 
 def holds(condition: bool, **details: object) -> Finding:
-    """An exact fact, with evidence for the report.
+    """The finding of an exact test.
 
+    Parameters
+    ----------
+    condition : bool
+        Whether the claim holds on this instance.
+    **details
+        Evidence for the report.
+
+    Returns
+    -------
+    Finding
+        Checked, or refuted.
+
+    Raises
+    ------
+    InvalidType
+        If the condition is not a Boolean.
+
+    Examples
+    --------
     >>> holds(2**3 <= 3**2, left=2**3).details
     {'left': 8}
     """
@@ -88,12 +138,43 @@ def holds(condition: bool, **details: object) -> Finding:
 
 
 def undecided(reason: str, **details: object) -> Finding:
-    """The check could not tell."""
+    """The finding of a check that could not tell.
+
+    Parameters
+    ----------
+    reason : str
+        Why not.
+    **details
+        Evidence for the report.
+
+    Returns
+    -------
+    Finding
+        Unknown.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> print(claims.undecided("the search timed out").outcome)
+    unknown
+    """
     return Finding(Outcome.UNKNOWN, {"reason": reason, **details})
 
 
 def vacuous() -> Finding:
-    """The claim's premise fails on this instance, which therefore does not count."""
+    """The finding where the claim's premise fails, so that the instance does not count.
+
+    Returns
+    -------
+    Finding
+        With no outcome.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> print(claims.vacuous().outcome)
+    None
+    """
     return Finding(None)
 
 
@@ -115,10 +196,26 @@ def decisive(outcomes: Iterable[Outcome | None]) -> Outcome | None:
 
 
 def all_of(findings: Iterable[Finding | bool], **details: object) -> Finding:
-    """All of these hold. The result is as strong as the weakest, and vacuous if all are.
+    """The finding that all of several findings hold.
 
-    A generator is read only up to the first refutation. The evidence kept is that of the first
-    finding that does not hold, if there is one, and then `details`.
+    Parameters
+    ----------
+    findings : iterable of Finding or bool
+        A generator is read only up to the first refutation.
+    **details
+        Evidence to add to that of the first finding with the resulting outcome, if that is a
+        failure or unknown.
+
+    Returns
+    -------
+    Finding
+        It fails if one fails, and is otherwise as strong as the weakest. It is vacuous if all are.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> print(claims.all_of(n**2 <= 2**n for n in range(9)).outcome)
+    refuted
     """
     parts: list[Finding] = []
     for finding in findings:

@@ -71,7 +71,33 @@ def _files(path: Path) -> list[Path]:
 def load_claims(*paths: PathLike) -> list[Claim]:
     """The claims in these files and folders. In a folder, names that start with `_` are skipped.
 
-    A file may import the modules beside it. One that fails to run gives a claim that reports this.
+    The files are run. One may import the modules beside it.
+
+    Parameters
+    ----------
+    *paths : str or Path
+        Python files, or folders of them.
+
+    Returns
+    -------
+    list of Claim
+        A file that fails to run gives a claim that reports this.
+
+    Raises
+    ------
+    InvalidValue
+        If a path does not exist, or is a file that does not end in `.py`.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import claims
+    >>> import pathlib, tempfile
+    >>> code = "import qcformal as qc; one = qc.claims.claim('one', '1 < 2')(lambda: 1 < 2)"
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "mine.py").write_text(code)
+    ...     claims.load_claims(folder)
+    [<Claim one: 1 < 2>]
     """
     return [entry for entry in load(*paths) if isinstance(entry, Claim)]
 

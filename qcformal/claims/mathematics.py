@@ -12,9 +12,14 @@ _FORMULA = re.compile(r"(\\\$)|\$((?:\\.|[^$\\])+)\$")
 
 
 class Math(str):
-    r"""A statement in which each `$…$` is mathematics in LaTeX. The rest stays plain text.
+    """A statement in which each `$…$` is mathematics in LaTeX. The rest stays plain text.
 
-    A report in LaTeX or Markdown sets the formulas as written. Write `\$` for a dollar sign.
+    A report in LaTeX or Markdown sets the formulas as written. Write `\\$` for a dollar sign.
+
+    Parameters
+    ----------
+    text : str
+        The statement.
 
     Raises
     ------
@@ -23,8 +28,9 @@ class Math(str):
 
     Examples
     --------
-    >>> print(to_latex(Math(r"In 100% of cases, $2^n \ge n + 1$.")))
-    In 100\% of cases, $2^n \ge n + 1$.
+    >>> from qcformal import claims
+    >>> print(claims.Math(r"For all $n$, $2^n \\ge n + 1$."))
+    For all $n$, $2^n \\ge n + 1$.
     """
 
     def __new__(cls, text: str) -> Self:

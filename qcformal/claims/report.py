@@ -17,7 +17,28 @@ from qcformal.core.escape import visible
 @no_single_value("read .as_expected")
 @dataclass(frozen=True)
 class Report:
-    """The results of a run. `report[id]` is one of them. `statements` has the verdicts, if any."""
+    """The result of `verify`. `report[id]` is the `Result` of one claim.
+
+    Attributes
+    ----------
+    results : tuple of Result
+        One for each claim.
+    statements : tuple of StatementResult
+        One for each `Statement` that was judged.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> @claims.claim("squares", "n² ≤ 2ⁿ", instances=claims.grid(n=range(9)))
+    ... def squares(n):
+    ...     return n**2 <= 2**n
+    >>> report = claims.verify(squares)
+    >>> report.as_expected, report["squares"].instances
+    (False, 9)
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     report.write(f"{folder}/report.md")
+    """
 
     results: tuple[Result, ...]
     statements: tuple[StatementResult, ...] = ()
@@ -57,7 +78,13 @@ class Report:
         return documents.latex(self.results, self.statements)
 
     def write(self, path: PathLike) -> None:
-        """Write Markdown or LaTeX, as the suffix says."""
+        """Write Markdown or LaTeX, as the suffix says.
+
+        Parameters
+        ----------
+        path : str or Path
+            It ends in `.md` or `.tex`.
+        """
         write_text(path, documents.writer_for(path)(self.results, self.statements))
 
     def __repr__(self) -> str:

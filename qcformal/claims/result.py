@@ -20,12 +20,36 @@ _HOLDING = (Outcome.CHECKED, Outcome.SUPPORTED)
 @no_single_value("compare .outcome")
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """What became of one claim.
+    """The outcome of one claim over all its instances.
 
-    `instances` counts those that the claim speaks of, and `range` describes them. For a sampled
-    outcome, `confidence` is the chance that all its intervals hold at once, by the union bound.
-    `evidence` tells in words of the smallest counterexample, the crash, or what was left unknown.
-    `reused` counts the instances taken from a store.
+    Attributes
+    ----------
+    id, statement, source, notes, expected
+        As in the claim.
+    outcome : Outcome
+        What was found.
+    instances : int
+        How many were not vacuous.
+    range : str
+        Those instances in words.
+    confidence : float or None
+        For a sampled outcome, the probability that all its intervals hold, by the union bound.
+    counterexample : Counterexample or None
+        The smallest one found.
+    evidence : str
+        The counterexample, the crash, or what was left unknown, in words.
+    reused : int
+        How many instances were taken from a store.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> @claims.claim("squares", "n² ≤ 2ⁿ", instances=claims.grid(n=range(9)))
+    ... def squares(n):
+    ...     return n**2 <= 2**n
+    >>> result = claims.verify(squares)["squares"]
+    >>> result.verdict, result.evidence
+    ('refuted (expected: checked)', 'n = 3')
     """
 
     id: str

@@ -70,14 +70,49 @@ def verify(
     store: PathLike | None = None,
     progress: bool = False,
 ) -> Report:
-    """Run claims, given as such or as files and folders, on all their instances.
+    """Run claims on all their instances.
 
-    `select` keeps the ids that match one of its patterns, such as `"lq.*"`. `timeout` is in seconds
-    for each instance. Checks run in this process, unless there is a `timeout`, more than one of
-    `jobs`, or an `executor`. `store` is an SQLite file that keeps each finished instance, so that
-    an interrupted sweep resumes. The results do not depend on how the checks were run.
-    The Lean theorems that claims name are checked here in every run, with `timeout` for each file.
-    A `Statement` among the claims or in the files is judged, unless `select` drops a claim of it.
+    Checks run in this process, unless there is a `timeout`, more than one job, or an `executor`.
+    The results do not depend on how they were run. The Lean theorems that claims name are checked
+    on this machine in every run. A `Statement` is judged, unless `select` drops one of its claims.
+
+    Parameters
+    ----------
+    claims : Claim, path or list
+        Claims and statements, or Python files and folders that hold them. The files are run.
+    select : str or list of str
+        Patterns of the ids to keep, such as `"lq.*"`.
+    thorough : bool
+        Whether to add the thorough instances.
+    timeout : float, optional
+        Seconds for each instance, and for each Lean file.
+    jobs : int
+        The number of local processes.
+    executor : concurrent.futures.Executor, optional
+        Runs the checks, in place of `jobs`.
+    store : str or Path, optional
+        An SQLite file that keeps each finished instance, so that an interrupted run resumes.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    Report
+        A check that crashes has the outcome `error`, and the others still run.
+
+    Raises
+    ------
+    InvalidValue
+        If there is no claim, two have one id, or a pattern matches none.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> @claims.claim("squares", "n² ≤ 2ⁿ", instances=claims.grid(n=range(9)))
+    ... def squares(n):
+    ...     return n**2 <= 2**n
+    >>> claims.verify(squares)
+    <squares: refuted (expected: checked); n = 3>
     """
     limit, jobs = seconds(timeout), integer(jobs, "jobs", least=1)
     if executor is not None and (jobs > 1 or not hasattr(executor, "submit")):
@@ -236,7 +271,33 @@ def _shrunk(result: Result, sweep: _Sweep, limit: float, executor: Executor | No
 def replay(
     counterexample: Counterexample, claims: Claims, *, timeout: float | None = None
 ) -> Report:
-    """Run the claim that a counterexample names on that instance alone."""
+    """Run the claim that a counterexample names on that instance alone.
+
+    Parameters
+    ----------
+    counterexample : Counterexample
+        From a `Result`, or from `qc.load`.
+    claims, timeout
+        As for `verify`.
+
+    Returns
+    -------
+    Report
+
+    Raises
+    ------
+    InvalidValue
+        If no claim has its id.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> @claims.claim("squares", "n² ≤ 2ⁿ", instances=claims.grid(n=range(9)))
+    ... def squares(n):
+    ...     return n**2 <= 2**n
+    >>> claims.replay(claims.verify(squares)["squares"].counterexample, squares)
+    <squares: refuted (expected: checked); n = 3>
+    """
     if not isinstance(counterexample, Counterexample):
         raise InvalidType(f"expected a saved counterexample, not {shown(counterexample)}")
     selected = selected_claims(claims, counterexample.claim)
@@ -249,7 +310,31 @@ def replay(
 
 @contextmanager
 def dask_executor(address: str) -> Iterator[Executor]:
-    """An executor on the Dask cluster whose scheduler is at `address`, for a `with` block."""
+    """An executor on a Dask cluster, for a `with` block.
+
+    Parameters
+    ----------
+    address : str
+        Of the cluster's scheduler.
+
+    Returns
+    -------
+    context manager
+        It gives a `concurrent.futures.Executor`.
+
+    Raises
+    ------
+    InvalidValue
+        If the scheduler cannot be reached.
+    MissingExtra
+        Without the extra `dask`.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> with claims.dask_executor("tcp://scheduler:8786") as cluster:  # doctest: +SKIP
+    ...     report = claims.verify("proofs", executor=cluster)
+    """
     distributed = import_extra("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)

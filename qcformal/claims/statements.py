@@ -75,7 +75,25 @@ class Statement:
 
 @dataclass(frozen=True)
 class StatementResult:
-    """A statement after a run. `objections` tells how the outcomes differ from its verdict."""
+    """A `Statement` after a run.
+
+    Attributes
+    ----------
+    statement : Statement
+        The statement, with the verdict that it claims.
+    objections : tuple of str
+        How the outcomes of its claims differ from that verdict.
+
+    Examples
+    --------
+    >>> from qcformal import claims
+    >>> @claims.claim("squares", "n² ≤ 2ⁿ", instances=claims.grid(n=range(9)))
+    ... def squares(n):
+    ...     return n**2 <= 2**n
+    >>> lemma = claims.Statement("Lemma 1", "n² ≤ 2ⁿ.", verdict="holds", claims="squares", scope="")
+    >>> claims.verify([squares, lemma]).statements[0].objections
+    ('squares is refuted (expected: checked)',)
+    """
 
     statement: Statement
     objections: tuple[str, ...]

@@ -27,6 +27,17 @@ def _variables_in(n: int, index: int) -> list[int]:
 def conjunctions(n: int) -> ConceptClass:
     """The 3^n conjunctions of literals, the empty one first, and then the constant 0.
 
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+
+    Returns
+    -------
+    ConceptClass
+
+    Examples
+    --------
     >>> len(conjunctions(3))
     28
     """
@@ -49,7 +60,23 @@ def _conjunction(n: int, index: int) -> Model:
 
 
 def monotone_conjunctions(n: int) -> ConceptClass:
-    """The 2^n conjunctions of unnegated variables. The constant 0 is not one of them."""
+    """The 2^n conjunctions of unnegated variables. The constant 0 is not one of them.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+
+    Returns
+    -------
+    ConceptClass
+
+    Examples
+    --------
+    >>> from qcformal import classes
+    >>> len(classes.monotone_conjunctions(3))
+    8
+    """
     n = variable_count(n)
     if unlisted := if_too_large("monotone_conjunctions", n, 2**n):
         return unlisted
@@ -65,7 +92,23 @@ def _monotone_conjunction(n: int, index: int) -> Model:
 
 
 def parities(n: int) -> ConceptClass:
-    """The 2^n sums of variables modulo 2, without their negations. The empty sum is 0."""
+    """The 2^n sums of variables modulo 2, without their negations. The empty sum is 0.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+
+    Returns
+    -------
+    ConceptClass
+
+    Examples
+    --------
+    >>> from qcformal import classes
+    >>> classes.parities(2).matrix.tolist()
+    [[0, 0, 0, 0], [0, 1, 0, 1], [0, 0, 1, 1], [0, 1, 1, 0]]
+    """
     n = variable_count(n)
     if unlisted := if_too_large("parities", n, 2**n):
         return unlisted
@@ -84,8 +127,24 @@ def _parity(n: int, index: int) -> Model:
 def majorities(n: int, *, ties: int | None = None) -> ConceptClass:
     """The majority vote of each set of an odd number of variables.
 
-    With `ties`, the label of an even vote, every set that is not empty has one.
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    ties : 0 or 1, optional
+        The label of a tied vote. If it is given, every set that is not empty has a member.
 
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
+
+    Examples
+    --------
     >>> len(majorities(4)), len(majorities(4, ties=1))
     (8, 15)
     """
@@ -105,8 +164,19 @@ def _majority(n: int, sets: NDArray[Any], needed: NDArray[Any], index: int) -> M
 
 
 def decision_lists(n: int) -> ConceptClass:
-    """The functions of decision lists that test one literal a rule. Each member is a shortest list.
+    """The decision lists whose rules each test one literal. Each member is a shortest list.
 
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+
+    Returns
+    -------
+    ConceptClass
+
+    Examples
+    --------
     >>> len(decision_lists(3))
     96
     """

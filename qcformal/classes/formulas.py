@@ -46,6 +46,24 @@ def _terms(name: str, n: int, k: int) -> tuple[list[Term], Packed]:
 def short_conjunctions(n: int, k: int) -> ConceptClass:
     """The conjunctions of at most k literals, shortest first, and then the constant 0.
 
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    k : int
+        The most literals in a conjunction.
+
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
+
+    Examples
+    --------
     >>> len(short_conjunctions(3, 1))
     8
     """
@@ -134,6 +152,24 @@ def _write_normal_form(terms: Sequence[Term], negated: bool, links: Indices, ind
 def k_cnf(n: int, k: int) -> ConceptClass:
     """The conjunctions of any number of clauses of at most k literals, with both constants.
 
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    k : int
+        The most literals in a clause, at least 1.
+
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
+
+    Examples
+    --------
     >>> len(k_cnf(3, 2))
     166
     """
@@ -143,6 +179,24 @@ def k_cnf(n: int, k: int) -> ConceptClass:
 def k_dnf(n: int, k: int) -> ConceptClass:
     """The disjunctions of any number of terms of at most k literals, with both constants.
 
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    k : int
+        The most literals in a term, at least 1.
+
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
+
+    Examples
+    --------
     >>> len(k_dnf(3, 1))
     28
     """
@@ -152,6 +206,24 @@ def k_dnf(n: int, k: int) -> ConceptClass:
 def k_decision_lists(n: int, k: int) -> ConceptClass:
     """The decision lists whose rules each test a conjunction of at most k literals.
 
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    k : int
+        The most literals in a rule, at least 1.
+
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
+
+    Examples
+    --------
     >>> len(k_decision_lists(3, 1)), len(k_decision_lists(3, 2))
     (96, 254)
     """
@@ -179,6 +251,22 @@ def _write_list(terms: Sequence[Term], links: Indices, index: int) -> str:
 
 def decision_trees(n: int, depth: int) -> ConceptClass:
     """The functions of decision trees that test at most `depth` variables on any path.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    depth : int
+        The most tests on a path. At 0, the class is the two constants.
+
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
 
     Examples
     --------

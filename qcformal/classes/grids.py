@@ -42,6 +42,15 @@ def thresholds(points: Any) -> ConceptClass:
     points : int or list of numbers
         A number m stands for 0, …, m − 1.
 
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
+
     Examples
     --------
     >>> thresholds(3).matrix.tolist()
@@ -68,6 +77,15 @@ def intervals(points: Any, *, empty: bool = False) -> ConceptClass:
     empty : bool
         Whether the constant 0 is a member too, the last.
 
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
+
     Examples
     --------
     >>> len(intervals(4)), len(intervals([0.5, 2, 7], empty=True))
@@ -87,6 +105,15 @@ def rectangles(*sides: int, empty: bool = False) -> ConceptClass:
         The number of values of each coordinate. One number gives a square.
     empty : bool
         Whether the constant 0 is a member too, the last.
+
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the class is too large to hold.
 
     Examples
     --------
@@ -139,8 +166,20 @@ def all_functions(n: int | None = None, *, points: Any = None) -> ConceptClass:
     Parameters
     ----------
     n : int, optional
+        The number of variables. The members can be listed only for n ≤ 4.
     points : list, optional
         Instead of `n`: any distinct hashable values.
+
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    InvalidType
+        Unless exactly one of `n` and `points` is given.
+    LimitExceeded
+        If there are too many `points`.
 
     Examples
     --------

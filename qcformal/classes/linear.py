@@ -21,11 +21,28 @@ _FUNCTIONS_OF_SIX = 15_028_134
 
 
 def ltfs(n: int, weight_bound: int | None = None) -> ConceptClass:
-    """The threshold functions with whole weights and |w|₁ + |b| ≤ `weight_bound`.
+    """The linear threshold functions 1[w·x + b ≥ 0] on the cube, with whole w and b.
 
-    Without a bound, all threshold functions, listed for n ≤ 5. Members come in order of
-    |w|₁ + |b|, each with the least that it can have.
+    Members come in order of ‖w‖₁ + |b|, each with the least that it can have.
 
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    weight_bound : int, optional
+        A bound on ‖w‖₁ + |b|. Without it, the members can be listed only for n ≤ 5.
+
+    Returns
+    -------
+    ConceptClass
+
+    Raises
+    ------
+    LimitExceeded
+        If the bound leaves too many choices of (w, b).
+
+    Examples
+    --------
     >>> len(ltfs(3)), len(ltfs(3, weight_bound=2))
     (104, 17)
     """

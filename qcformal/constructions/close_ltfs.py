@@ -80,7 +80,23 @@ class CloseLTFs(Value):
     def for_small_epsilon(cls, n: int, radius: int) -> Self:
         """The pair of Theorem 1(a), whose robust risk exceeds 3/(2n). It has ρ equal levels.
 
-        Raises `InvalidValue` if n < 4ρ(1 + ⌈log₂ 4ρ⌉).
+        Parameters
+        ----------
+        n : int
+            The number of variables.
+        radius : int
+            ρ, the radius of the Hamming ball.
+
+        Raises
+        ------
+        InvalidValue
+            If n < 4ρ(1 + ⌈log₂ 4ρ⌉).
+
+        Examples
+        --------
+        >>> from qcformal import constructions
+        >>> constructions.CloseLTFs.for_small_epsilon(100, 2).standard_risk
+        Fraction(1, 256)
         """
         n, radius = _variables(n), integer(radius, "radius", least=1, most=_MAX_RADIUS)
         spare = _ceiling_log(4 * radius)
@@ -94,8 +110,23 @@ class CloseLTFs(Value):
     def for_fixed_epsilon(cls, n: int, radius: int) -> Self:
         """The pair of Theorem 1(b), whose robust risk is at least 3/4. Its digits grow in length.
 
-        The radius is at least 9. Raises `InvalidValue` if the levels do not fit, which they do for
-        ρ⁵ ≤ n.
+        Parameters
+        ----------
+        n : int
+            The number of variables.
+        radius : int
+            ρ, at least 9.
+
+        Raises
+        ------
+        InvalidValue
+            If the levels do not fit in n variables. They fit if ρ⁵ ≤ n.
+
+        Examples
+        --------
+        >>> from qcformal import constructions
+        >>> constructions.CloseLTFs.for_fixed_epsilon(9**5, 9).least_robust_risk(9)
+        Fraction(3, 4)
         """
         n, above, levels = _variables(n), 8, []
         for j in range(1, integer(radius, "radius", least=9, most=_MAX_RADIUS) - 7):
@@ -126,7 +157,13 @@ class CloseLTFs(Value):
         return Fraction(1, 1 << self.bits)
 
     def least_robust_risk(self, radius: int) -> Fraction:
-        """A proved lower bound on their robust risk at this radius, for uniform points."""
+        """A proved lower bound on their robust risk at this radius, for uniform points.
+
+        Parameters
+        ----------
+        radius : int
+            ρ, the radius of the Hamming ball.
+        """
         spare = integer(radius, "radius") - len(self.levels)
         if spare < 0:
             return self.standard_risk

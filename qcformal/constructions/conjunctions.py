@@ -15,11 +15,16 @@ class _Gated(ConstructedSet):
 
 
 class ShatteredByMonotoneConjunctions(_Gated):
-    """k points behind a gate of ρ variables. Each has a single 0 among the other k variables.
+    """n − ρ points that monotone conjunctions shatter robustly.
+
+    Each is 0 on a gate of ρ variables, and has a single 0 among the others.
 
     Parameters
     ----------
-    n, radius : int
+    n : int
+        The number of variables, at most 1,000.
+    radius : int
+        ρ, the radius of the Hamming ball.
 
     Examples
     --------
@@ -40,15 +45,18 @@ class ShatteredByMonotoneConjunctions(_Gated):
 
 
 class ShatteredByConjunctions(_Gated):
-    """2(k − 1) points behind a gate of ρ variables, or all 2^k of them if k is 1 or 2.
+    """2(k − 1) points that conjunctions shatter robustly, for k = n − ρ. If k ≤ 2 there are 2^k.
 
-    The variable after the gate splits them into halves. The target is the smallest conjunction
-    through the chosen points of one half, with the gate open, and the hypothesis of the other.
+    Each is 0 on a gate of ρ variables, and the next variable splits them into halves. The target is
+    the smallest conjunction that holds at the chosen points of one half, with the gate set to 1.
+    The hypothesis is the same for the other half.
 
     Parameters
     ----------
-    n, radius : int
-        The radius is below n.
+    n : int
+        The number of variables, at most 1,000.
+    radius : int
+        ρ, the radius of the Hamming ball. It is below n.
 
     Examples
     --------
@@ -101,7 +109,10 @@ class ShatteredByBlocks(ConstructedSet):
 
     Parameters
     ----------
-    n, radius : int
+    n : int
+        The number of variables, at most 1,000.
+    radius : int
+        ρ, the radius of the Hamming ball.
     bits : int
         t. The number of blocks, `.blocks`, is the largest that fits.
 

@@ -76,7 +76,13 @@ class Needles(Value):
         )
 
     def target(self, needles: Sequence[int]) -> Conjunction:
-        """The monotone conjunction whose needle in block j is that block's point `needles[j]`."""
+        """The monotone conjunction whose needle in block j is that block's point `needles[j]`.
+
+        Parameters
+        ----------
+        needles : list of int
+            For each block, the index of a point within it.
+        """
         chosen = items(needles, "needles")
         if len(chosen) != self.blocks:
             raise InvalidValue(f"needles must have {self.blocks} entries, not {len(chosen)}")

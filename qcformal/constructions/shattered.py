@@ -22,9 +22,21 @@ _BATCH = 1024
 
 
 class ConstructedSet(Value):
-    """`size` points in `n` dimensions, with a target and a hypothesis for each labelling of them.
+    """A robustly shattered set: `size` points, with a pair of models for each labelling of them.
 
-    That every labelling works rests on `theorem`. `pair` has the oracle check the one you ask for.
+    This is the base of the `ShatteredBy…` classes. `theorem` names the proof that every labelling
+    has a pair, and `pair` has the oracle check the one that you ask for.
+
+    Several constructions use a gate: g variables that are 0 at every point, and that both models
+    need to be 1. Setting them takes g flips, so the other variables see a radius that is smaller by
+    g.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables, at most 1,000.
+    radius : int
+        ρ, the radius of the Hamming ball.
 
     Examples
     --------
@@ -73,7 +85,19 @@ class ConstructedSet(Value):
         return tuple(point)
 
     def point(self, index: int) -> tuple[Any, ...]:
-        """`points[index]`, without building the others."""
+        """`points[index]`, without building the others.
+
+        Parameters
+        ----------
+        index : int
+            From 0.
+
+        Examples
+        --------
+        >>> from qcformal import constructions
+        >>> constructions.ShatteredByAllFunctions(50, 2).point(1)[:5]
+        (0, 0, 1, 0, 0)
+        """
         return self._point(integer(index, "index", most=self.size - 1))
 
     @cached_property
@@ -132,11 +156,14 @@ class ConstructedSet(Value):
 
 
 class ShatteredByAllFunctions(ConstructedSet):
-    """The 2^(n−ρ) points behind a gate of ρ variables. No class shatters more.
+    """The 2^(n−ρ) points that are 0 on a gate of ρ variables. No class shatters more robustly.
 
     Parameters
     ----------
-    n, radius : int
+    n : int
+        The number of variables, at most 1,000.
+    radius : int
+        ρ, the radius of the Hamming ball.
 
     Examples
     --------
@@ -161,11 +188,16 @@ class ShatteredByAllFunctions(ConstructedSet):
 
 
 class ShatteredByParities(ConstructedSet):
-    """The n unit vectors at radius 0, and else one: two parities differ in every larger ball.
+    """A largest set that parities shatter robustly: n unit vectors at radius 0, and else one.
+
+    Two different parities differ somewhere in every ball of radius at least 1.
 
     Parameters
     ----------
-    n, radius : int
+    n : int
+        The number of variables, at most 1,000.
+    radius : int
+        ρ, the radius of the Hamming ball.
 
     Examples
     --------

@@ -24,7 +24,10 @@ class ShatteredByLTFs(ConstructedSet):
 
     Parameters
     ----------
-    n, radius : int
+    n : int
+        The number of variables, at most 1,000.
+    radius : int
+        ρ, the radius of the Hamming ball, at least 1.
     bits : int
         t, at least 2.
     groups : int, optional
@@ -105,7 +108,9 @@ class ShatteredByHalfspaces(ConstructedSet):
     Parameters
     ----------
     n : int
+        The dimension, at most 1,000.
     ball : L1, L2 or Linf
+        The ball around each point.
 
     Examples
     --------

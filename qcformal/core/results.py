@@ -220,10 +220,25 @@ class Estimate(Quantity):
 def clopper_pearson(
     hits: int, samples: int, *, unknown: int = 0, confidence: float = 0.95, seed: int | None = None
 ) -> Estimate:
-    """The exact binomial interval for a proportion.
+    """The exact binomial (Clopper–Pearson) interval for a proportion.
 
-    Undecided samples count as misses for the lower end and as hits for the upper end.
+    Parameters
+    ----------
+    hits, samples : int
+        The successes, and all the trials.
+    unknown : int
+        The undecided trials. They count as misses for the lower end, and as hits for the upper.
+    confidence : float
+        The level of the two-sided interval.
+    seed : int, optional
+        Only recorded in the result.
 
+    Returns
+    -------
+    Estimate
+
+    Examples
+    --------
     >>> round(clopper_pearson(0, 100).upper, 4)
     0.0362
     """

@@ -27,6 +27,7 @@ def game_from_class(
     Parameters
     ----------
     concepts : ConceptClass
+        The possible classifiers.
     ball : Perturbation
         The moves, as in `ConceptClass.neighbourhoods`. Each set must hold its centre.
     distribution
@@ -37,6 +38,17 @@ def game_from_class(
         The probability of each member. By default they are equal.
     **rules
         `alpha`, `kappa` and `scoring`, as in `AttackGame`.
+
+    Returns
+    -------
+    AttackGame
+
+    Raises
+    ------
+    InvalidValue
+        If a set does not hold its centre.
+    LimitExceeded
+        Beyond 2,048 points, or 2²³ members × points.
 
     Examples
     --------

@@ -35,10 +35,26 @@ if TYPE_CHECKING:
 @no_single_value("read .holds")
 @dataclass(frozen=True)
 class Inequality:
-    """One step `left ≥ right` of the proof.
+    """One step left ≥ right of an `EntropyChain`.
 
-    `holds` and `tight` are decided exactly, and are `None` where an inexact V(0) leaves them open.
-    `slack` is the difference in bits, as a float for display.
+    Attributes
+    ----------
+    left, right : str
+        The names of the two sides.
+    holds, tight : bool or None
+        Whether left ≥ right, and whether they are equal, decided exactly. `None` where an inexact
+        V(0) leaves that open.
+    slack : float
+        The difference in bits, for display.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> print(games.entropy_chain(game, tree).steps[0])
+    depth ≥ H(W): holds, slack 0.629
     """
 
     left: str
@@ -55,10 +71,36 @@ class Inequality:
 @no_single_value("read .holds")
 @dataclass(frozen=True, repr=False)
 class EntropyChain:
-    """The proof of Theorem 4, followed on one tree. Floats are in bits, and for display.
+    """The proof of Theorem 4 on one tree: depth ≥ H(W) ≥ min-entropy ≥ log₂(success / V(0)).
 
-    `distribution[i]` is the probability that W is `leaves[i]`. `bound` is log₂(success / V(0)),
-    from the upper end of `blind_success`, which is V(0). `successful` means success ≥ 1 − κ.
+    W is the leaf that is reached, given a win.
+
+    Attributes
+    ----------
+    depth : int
+        The tree's.
+    success : Fraction
+        Its probability of winning.
+    successful : bool
+        Whether that is at least 1 − κ.
+    blind_success : Bounds
+        V(0), the best probability of winning with no query.
+    leaves, distribution : tuple
+        The `NodeOutcome` of each leaf, and the probability that W is that leaf.
+    entropy, min_entropy, bound : float
+        The last three terms in bits, for display. `bound` uses the upper end of V(0).
+    steps : tuple of Inequality
+        The three inequalities.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> chain = games.entropy_chain(game, tree)
+    >>> chain.holds, chain.distribution
+    (True, (Fraction(3, 5), Fraction(1, 5), Fraction(1, 5)))
     """
 
     depth: int
@@ -121,7 +163,23 @@ def entropy_chain(
 ) -> EntropyChain:
     """Follow the proof of Theorem 4 on any legal tree that wins with positive probability.
 
-    `timeout` limits the search for V(0).
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    tree : networkx.DiGraph
+        An adversary, as `check_tree` describes it.
+    timeout : float, optional
+        Seconds for the search for V(0).
+
+    Returns
+    -------
+    EntropyChain
+
+    Raises
+    ------
+    InvalidValue
+        If the tree is not legal, or never wins.
 
     Examples
     --------
@@ -168,10 +226,23 @@ def _chain(game: AttackGame, outcome: TreeOutcome, blind: Bounds) -> EntropyChai
 @no_single_value("use .allows(queries) or .bound")
 @dataclass(frozen=True)
 class AccuracyBound:
-    """Theorem 1 with its best constants for one game.
+    """Theorem 1's bound log₂(η / 3Cδ) on the queries, with its best constants for one game.
 
-    `c * delta` is the greatest probability that one point is wrong, and `eta` is the greatest η.
-    `applies` says that the game's α and κ ask no less of the attacker than the theorem's do.
+    Attributes
+    ----------
+    c, delta : number
+        C and δ. Their product is the greatest probability that one point is misclassified.
+    eta : number
+        The greatest η with P[AR ≥ η] ≥ 0.99.
+    applies : bool
+        Whether the game is an attack with α ≥ 1/2 and κ ≤ 1/100, as the theorem needs.
+
+    Examples
+    --------
+    >>> from qcformal import games
+    >>> found = games.accuracy_bound(games.loose_star(16))
+    >>> round(found.bound, 2), found.allows(1), found.allows(2)
+    (1.5, False, True)
     """
 
     c: Number
@@ -185,7 +256,13 @@ class AccuracyBound:
         return log2(self.eta) - log2(3 * self.c * self.delta) if self.eta else -math.inf
 
     def allows(self, queries: int) -> bool:
-        """Whether `queries ≥ bound`, decided exactly."""
+        """Whether `queries ≥ bound`, decided exactly.
+
+        Parameters
+        ----------
+        queries : int
+            A number of queries.
+        """
         queries = integer(queries, "queries")
         if not self.c * self.delta:
             return not self.eta
@@ -216,6 +293,17 @@ def accuracy_bound(game: AttackGame) -> AccuracyBound:
     Only the product C·δ matters. δ is the least that the theorem allows, or, where that is 0, the
     product itself, with C = 1.
 
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+
+    Returns
+    -------
+    AccuracyBound
+
+    Examples
+    --------
     >>> from qcformal.games import loose_star
     >>> accuracy_bound(loose_star(16))
     AccuracyBound(c=2, delta=Fraction(1, 32), eta=Fraction(17, 32), applies=True)

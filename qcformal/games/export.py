@@ -27,7 +27,33 @@ def _leaf(game: AttackGame, perturbation: Sequence[int]) -> str:
 
 
 def to_dot(game: AttackGame, tree: "nx.DiGraph") -> str:
-    """The tree in Graphviz's language. A leaf lists the points that it moves, or its labels."""
+    """The tree in Graphviz's language. A leaf lists the points that it moves, or its labels.
+
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    tree : networkx.DiGraph
+        An adversary, as `check_tree` describes it.
+
+    Returns
+    -------
+    str
+
+    Raises
+    ------
+    InvalidValue
+        If the tree is not legal.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> games.to_dot(game, tree).splitlines()[0]
+    'digraph adversary {'
+    """
     names, plan = read_tree(game, tree)
     outcomes = evaluate_tree(game, tree).nodes
     lines = ["digraph adversary {"]
@@ -52,6 +78,31 @@ def to_graphml(game: AttackGame, tree: "nx.DiGraph") -> str:
 
     GraphML has no lists or fractions. So a `perturbation` is indices with spaces between them, and
     `probability` and `success` are exact text such as `3/8`.
+
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    tree : networkx.DiGraph
+        An adversary, as `check_tree` describes it.
+
+    Returns
+    -------
+    str
+
+    Raises
+    ------
+    InvalidValue
+        If the tree is not legal.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> games.to_graphml(game, tree).count("<node ")
+    5
     """
     import networkx as nx
 
@@ -79,7 +130,32 @@ def check_tree_path(path: PathLike) -> None:
 
 
 def save_tree(game: AttackGame, tree: "nx.DiGraph", path: PathLike) -> None:
-    """Write a tree atomically, as DOT (`.dot`, `.gv`) or GraphML (`.graphml`)."""
+    """Write a tree to a file, atomically.
+
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    tree : networkx.DiGraph
+        An adversary, as `check_tree` describes it.
+    path : str or Path
+        It ends in `.dot` or `.gv` for `to_dot`, or in `.graphml` for `to_graphml`.
+
+    Raises
+    ------
+    InvalidValue
+        If the tree is not legal, the suffix is another, or the folder does not exist.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> import tempfile
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     games.save_tree(game, tree, f"{folder}/tree.dot")
+    """
     check_tree_path(path)
     write = to_graphml if as_path(path).suffix.lower() == ".graphml" else to_dot
     write_text(path, write(game, tree))

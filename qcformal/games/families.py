@@ -44,8 +44,25 @@ def _hamming_balls(d: int, radius: int) -> list[set[int]]:
 
 
 def hidden_arc(n: int, length: int, eps: int, **rules: Unpack[Rules]) -> AttackGame:
-    """A cycle of `n` points, wrong on a random arc of `length` points. A move is `eps` steps.
+    """The game on a cycle of uniform points, whose classifier is wrong on a random arc.
 
+    Parameters
+    ----------
+    n : int
+        The number of points, at most 2,048.
+    length : int
+        The number of points in the arc.
+    eps : int
+        The most steps in a move.
+    **rules
+        `alpha`, `kappa` and `scoring`, as for `AttackGame`.
+
+    Returns
+    -------
+    AttackGame
+
+    Examples
+    --------
     >>> hidden_arc(6, 2, 1).adversarial_risk(0)
     Fraction(2, 3)
     """
@@ -56,9 +73,29 @@ def hidden_arc(n: int, length: int, eps: int, **rules: Unpack[Rules]) -> AttackG
 
 
 def hidden_ball(d: int, radius: int, eps: int, **rules: Unpack[Rules]) -> AttackGame:
-    """The cube {0,1}^d, wrong on a random Hamming ball. A move flips at most `eps` bits.
+    """The game on the uniform cube {0,1}^d, whose classifier is wrong on a random Hamming ball.
 
-    Coordinate i of point x is bit i of x.
+    Parameters
+    ----------
+    d : int
+        The dimension, at most 11. Coordinate i of the point x is bit i of x.
+    radius : int
+        Of that ball.
+    eps : int
+        The most bits that a move flips.
+    **rules
+        `alpha`, `kappa` and `scoring`, as for `AttackGame`.
+
+    Returns
+    -------
+    AttackGame
+
+    Examples
+    --------
+    >>> from qcformal import games
+    >>> game = games.hidden_ball(3, 0, 1)
+    >>> game.risk(0), game.adversarial_risk(0)
+    (Fraction(1, 8), Fraction(1, 2))
     """
     d = integer(d, "d", least=1, most=_MOST_POINTS.bit_length() - 1)
     radius, eps = integer(radius, "radius"), integer(eps, "eps")
@@ -66,7 +103,35 @@ def hidden_ball(d: int, radius: int, eps: int, **rules: Unpack[Rules]) -> Attack
 
 
 def hidden_subcube(d: int, codimension: int, eps: int, **rules: Unpack[Rules]) -> AttackGame:
-    """The cube {0,1}^d, wrong where `codimension` random coordinates take random values."""
+    """The game on the uniform cube {0,1}^d, whose classifier is wrong on a random subcube.
+
+    Parameters
+    ----------
+    d : int
+        The dimension, at most 11. Coordinate i of the point x is bit i of x.
+    codimension : int
+        How many random coordinates the subcube fixes, to random values.
+    eps : int
+        The most bits that a move flips.
+    **rules
+        `alpha`, `kappa` and `scoring`, as for `AttackGame`.
+
+    Returns
+    -------
+    AttackGame
+
+    Raises
+    ------
+    LimitExceeded
+        Beyond 2²³ subcubes × points.
+
+    Examples
+    --------
+    >>> from qcformal import games
+    >>> game = games.hidden_subcube(3, 2, 1)
+    >>> len(game.classifiers), game.risk(0), game.adversarial_risk(0)
+    (12, Fraction(1, 4), Fraction(3, 4))
+    """
     d = integer(d, "d", least=1, most=_MOST_POINTS.bit_length() - 1)
     fixed, eps = integer(codimension, "codimension", most=d), integer(eps, "eps")
     if (count := math.comb(d, fixed) << fixed) << d > _MOST_LABELS:
@@ -94,11 +159,41 @@ def nearest_neighbours(
     max_samples: int = MAX_SAMPLES,
     **rules: Unpack[Rules],
 ) -> AttackGame:
-    """k-NN, trained on `m` uniform examples from two rows of points, labelled 0 and 1.
+    """The game against k-NN, trained on uniform examples from two rows of points.
 
-    Point x is in row x // columns. Columns are 1 apart. The distance between the rows and the
-    length of a move are given by their squares, which keeps them exact. Among equally near
-    examples the one of least index comes first, and a tied vote goes to the nearest example.
+    The point x lies in row x // columns, which is also its true label. Columns are 1 apart. Among
+    equally near examples the one of least index comes first, and a tied vote goes to the nearest.
+
+    Parameters
+    ----------
+    columns : int
+        The number of points in a row, at most 256.
+    m : int
+        The size of a training set.
+    gap_squared, eps_squared : number
+        The squares of the distance between the rows and of the longest move. Squares keep them
+        exact.
+    k : int
+        The number of neighbours, at most m.
+    max_samples : int
+        The most training sets to try.
+    **rules
+        `alpha`, `kappa` and `scoring`, as for `AttackGame`.
+
+    Returns
+    -------
+    AttackGame
+
+    Raises
+    ------
+    LimitExceeded
+        If there are more than `max_samples` training sets, up to order.
+
+    Examples
+    --------
+    >>> from qcformal import games
+    >>> games.nearest_neighbours(2, 2, 1, 1)
+    <AttackGame: 4 points, 5 classifiers, alpha=1/2, kappa=1/100, error_set>
     """
     columns = integer(columns, "columns", least=1, most=_MOST_POINTS // 8)
     m = integer(m, "m", least=1, most=_MOST_POINTS)
@@ -140,16 +235,56 @@ def _star(spokes: int, bits: int, rules: Rules) -> AttackGame:
 
 
 def tight_star(spokes: int, **rules: Unpack[Rules]) -> AttackGame:
-    """A heavy hub must move to the one wrong spoke, whose number can be read bit by bit.
+    """A game in which the entropy bound is tight: the query complexity is ⌈log₂ spokes⌉.
 
-    QC = ⌈log₂ spokes⌉, which is the entropy bound, rounded up. `kappa` defaults to 0.
+    A hub of mass 1/2 must move to the one spoke on which the classifier is wrong. Further points of
+    mass 0 spell that spoke's number in binary.
+
+    Parameters
+    ----------
+    spokes : int
+        The number of spokes, at most 2,048.
+    **rules
+        `alpha`, `kappa` and `scoring`, as for `AttackGame`. Here `kappa` defaults to 0.
+
+    Returns
+    -------
+    AttackGame
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> qc.solve_game(games.tight_star(8)).query_complexity.value
+    3
     """
     spokes = integer(spokes, "spokes", least=1, most=_MOST_POINTS)
     return _star(spokes, (spokes - 1).bit_length(), rules)
 
 
 def loose_star(spokes: int, **rules: Unpack[Rules]) -> AttackGame:
-    """The same star, where the wrong spoke must be searched for: QC = spokes − 1."""
+    """A game in which the entropy bound is loose: the query complexity is spokes − 1.
+
+    It is `tight_star` without the points that spell the number, so the spoke must be searched for.
+
+    Parameters
+    ----------
+    spokes : int
+        The number of spokes, at most 2,048.
+    **rules
+        `alpha`, `kappa` and `scoring`, as for `AttackGame`. Here `kappa` defaults to 0.
+
+    Returns
+    -------
+    AttackGame
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> qc.solve_game(games.loose_star(8)).query_complexity.value
+    7
+    """
     return _star(integer(spokes, "spokes", least=1, most=_MOST_POINTS), 0, rules)
 
 

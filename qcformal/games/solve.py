@@ -196,11 +196,34 @@ class _Run:
 
 
 def error_set_success(game: AttackGame, *, timeout: float | None = None) -> Bounds:
-    """The supremum in Theorem 4 as printed, with a best perturbation as its `witness`.
+    """The supremum in Theorem 4 as printed.
 
     It is the best probability that one perturbation moves α·AR(f) into the error set, where AR(f)
     follows the game's own scoring. Under `error_set` this is V(0). Under `label_change` it mixes
     the two scorings, and the printed bound log₂((1 − κ)/this) can exceed the query complexity.
+
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    timeout : float, optional
+        Seconds, after which the bounds so far are returned.
+
+    Returns
+    -------
+    Bounds
+        The witness is a perturbation that attains the lower end.
+
+    Raises
+    ------
+    InvalidValue
+        If the game's scoring is "extraction".
+
+    Examples
+    --------
+    >>> from qcformal import games
+    >>> games.error_set_success(games.hidden_arc(6, 1, 1)).value
+    Fraction(1, 2)
     """
     deadline = Deadline(timeout)
     weights, scale = check_game(game)._weights

@@ -36,18 +36,49 @@ def game_from_learner(
     timeout: float | None = None,
     progress: bool = False,
 ) -> AttackGame:
-    """The game against `learner`, trained on `m` independent examples. Equal classifiers merge.
+    """The game against a learner that is trained on m independent examples.
 
-    `learner(sample)` gets a tuple of (point, label) pairs. It returns a label for each point, or a
-    function from a point to its label. A point is its index, or that entry of `points`.
+    Every sample is tried, with its exact probability, and equal classifiers are merged.
 
-    A randomised learner is called as `learner(sample, coin)`. `coins` is the number of its equally
-    likely outcomes, or a list of their probabilities, and `coin` counts from 0.
+    Parameters
+    ----------
+    mass, truth, moves
+        As for `AttackGame`.
+    learner : callable
+        `learner(sample)` gets a tuple of (point, label) pairs. It returns a label for each point,
+        or a function from a point to its label.
+    m : int
+        The size of a sample.
+    points : list, optional
+        What the learner sees in place of each point's index.
+    coins : int or list, optional
+        For a randomised learner: the number of its equally likely outcomes, or their probabilities.
+        It is then called as `learner(sample, coin)`, where `coin` counts from 0.
+    ordered : bool
+        False promises that the learner ignores the order of its sample. Each multiset is then tried
+        once.
+    alpha, kappa, scoring
+        As for `AttackGame`.
+    max_samples : int
+        The most runs of the learner.
+    timeout : float, optional
+        Seconds.
+    progress : bool
+        Whether to show a bar.
 
-    `ordered=False` promises that the learner ignores the order of its sample, and tries each
-    multiset once. More than `max_samples` runs are refused before the first. A time-out raises
-    `BudgetExceeded`, since part of the samples make no game.
+    Returns
+    -------
+    AttackGame
 
+    Raises
+    ------
+    LimitExceeded
+        Before the first run, if more than `max_samples` are needed.
+    BudgetExceeded
+        If the time runs out.
+
+    Examples
+    --------
     >>> memorise = lambda sample: lambda x: dict(sample).get(x, 0)
     >>> game_from_learner(["1/2", "1/2"], [0, 1], [[0, 1], [0, 1]], memorise, 3).weights
     (Fraction(1, 8), Fraction(7, 8))

@@ -25,7 +25,26 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class NodeOutcome:
-    """The probability of reaching a node, and that of reaching it and then winning."""
+    """How one node of a tree does in a game.
+
+    Attributes
+    ----------
+    node : hashable
+        Its name in the graph.
+    depth : int
+        The number of queries before it.
+    probability, success : Fraction
+        The probability of reaching it, and that of reaching it and then winning.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> games.evaluate_tree(game, tree).inner[0]
+    NodeOutcome(node=0, depth=0, probability=1, success=Fraction(5, 6))
+    """
 
     node: Hashable
     depth: int
@@ -35,7 +54,28 @@ class NodeOutcome:
 
 @dataclass(frozen=True, repr=False)
 class TreeOutcome:
-    """How a tree does in a game. `inner` and `leaves` run from the root, answer 0 first."""
+    """The result of `evaluate_tree`.
+
+    Attributes
+    ----------
+    success : Fraction
+        The probability of winning.
+    depth : int
+        The most queries on a path.
+    expected_queries : Fraction
+        Their mean.
+    inner, leaves : tuple of NodeOutcome
+        In order from the root, with the answer 0 first.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> games.evaluate_tree(game, tree).expected_queries
+    Fraction(11, 6)
+    """
 
     success: Number
     depth: int
@@ -57,7 +97,31 @@ class TreeOutcome:
 
 @dataclass(frozen=True)
 class Attack:
-    """One run of a tree: the (point, label) pairs asked, the leaf reached, and what it scored."""
+    """The result of `run_tree`: one play of a tree against one classifier.
+
+    Attributes
+    ----------
+    transcript : tuple
+        The (point, label) pairs that were asked.
+    leaf : hashable
+        The leaf that was reached.
+    perturbation : tuple of int
+        The point to which that leaf moves each point.
+    score, adversarial_risk : Fraction
+        The mass of the moves that count, and the most that any perturbation gets.
+    won : bool
+        Whether the score is at least α times the adversarial risk.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> played = games.run_tree(game, tree, 0)
+    >>> played.score, played.adversarial_risk, played.won
+    (Fraction(1, 3), Fraction(1, 2), True)
+    """
 
     transcript: tuple[tuple[int, int], ...]
     leaf: Hashable
@@ -136,13 +200,54 @@ def _read_node(
 
 
 def check_tree(game: AttackGame, tree: "nx.DiGraph") -> None:
-    """Raise an error that names the node at fault, unless the tree is a legal adversary."""
+    """Check that a tree is a legal adversary.
+
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    tree : networkx.DiGraph
+        `graph["root"]` names the root. An inner node has a `query`, the index of a point. An edge
+        has an `answer`, 0 or 1, and may be left out only if no classifier of positive weight gives
+        that answer there. A leaf has a `perturbation`, the index to which each point is moved.
+
+    Raises
+    ------
+    InvalidValue
+        If it is not. The message names the node at fault.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> games.check_tree(game, tree)
+    """
     read_tree(game, tree)
 
 
 def evaluate_tree(game: AttackGame, tree: "nx.DiGraph") -> TreeOutcome:
     """Check a tree, and give its exact probability of winning, in all and at each node.
 
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    tree : networkx.DiGraph
+        An adversary, as `check_tree` describes it.
+
+    Returns
+    -------
+    TreeOutcome
+
+    Raises
+    ------
+    InvalidValue
+        If the tree is not legal.
+
+    Examples
+    --------
     >>> from qcformal.games import hidden_arc, solve_game
     >>> game = hidden_arc(6, 1, 1)
     >>> evaluate_tree(game, solve_game(game).tree_at(2))
@@ -177,9 +282,35 @@ def evaluate_plan(game: AttackGame, names: Sequence[Hashable], plan: Plan) -> Tr
 def run_tree(
     game: AttackGame, tree: "nx.DiGraph", classifier: Classifier | Callable[[int], int]
 ) -> Attack:
-    """Play a tree against one classifier: its index, its labels, or a function of a point's index.
+    """Play a tree against one classifier.
 
-    A function is called at every point, since the score depends on all of its labels.
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    tree : networkx.DiGraph
+        An adversary, as `check_tree` describes it.
+    classifier : int, list or callable
+        An index into the game's classifiers, a label for each point, or a function of a point's
+        index. A function is called at every point, since the score depends on all of its labels.
+
+    Returns
+    -------
+    Attack
+
+    Raises
+    ------
+    InvalidValue
+        If the tree is not legal, or has no edge for one of this classifier's answers.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> games.run_tree(game, tree, 0).won
+    True
     """
     names, plan = read_tree(game, tree)
     if callable(classifier):
@@ -207,12 +338,35 @@ def unroll(
     max_queries: int = 10_000,
     timeout: float | None = None,
 ) -> "nx.DiGraph":
-    """The tree of a deterministic function `adversary(ask)` that returns a perturbation.
+    """The tree of a deterministic adversary that is written as a function.
 
-    `ask(x)` gives the hidden classifier's label at point x. Every call counts as a query, a
-    repeated one too. The function is run once for each sequence of answers that a classifier of
-    the game gives. A run of more than `max_queries` calls, or a time-out, raises `BudgetExceeded`.
+    The function is run once for each sequence of answers that a classifier of the game gives.
 
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    adversary : callable
+        `adversary(ask)` returns a perturbation. `ask(x)` gives the hidden classifier's label at the
+        point with index x. Every call counts as a query, a repeated one too.
+    max_queries : int
+        The most queries in one run.
+    timeout : float, optional
+        Seconds.
+
+    Returns
+    -------
+    networkx.DiGraph
+
+    Raises
+    ------
+    BudgetExceeded
+        If a run asks too often, or the time runs out.
+    InvalidValue
+        If two runs differ after the same answers, or a perturbation is not legal.
+
+    Examples
+    --------
     >>> from qcformal.games import hidden_arc
     >>> game = hidden_arc(3, 1, 1)
     >>> evaluate_tree(game, unroll(game, lambda ask: [0] * 3 if ask(0) else [1] * 3)).success

@@ -22,6 +22,24 @@ from qcformal.points.finite import user_point
 class EX(Counted):
     """Random examples: `oracle()` is a point from the distribution, and the target's label there.
 
+    Parameters
+    ----------
+    target : Model
+        The classifier that the oracle knows.
+    distribution : Distribution
+        The law of the points.
+    seed : int
+        For the draws.
+    budget : int, optional
+        The most queries to answer. `.queries` counts them.
+
+    Raises
+    ------
+    BudgetExceeded
+        From a draw beyond the budget.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> EX(qc.parse("x0 & x1"), qc.Finite(["11"]))()
     ((1, 1), 1)
@@ -41,7 +59,26 @@ class EX(Counted):
         return exact_vector(points[0], "the point"), labels[0]
 
     def draw(self, count: int) -> tuple[NDArray[Any], list[Label]]:
-        """A matrix of `count` points, and their labels. Each counts as a query."""
+        """Several examples at once. Each counts as a query.
+
+        Parameters
+        ----------
+        count : int
+            How many.
+
+        Returns
+        -------
+        points : array
+            A row for each example.
+        labels : list
+
+        Examples
+        --------
+        >>> import qcformal as qc
+        >>> from qcformal import oracles
+        >>> oracles.EX(qc.parse("x0 & x1"), qc.Finite(["11"])).draw(2)[1]
+        [1, 1]
+        """
         self._afford(count := integer(count, "count"))
         points = self.distribution.sample(count, self._generator)
         labels = [self.target(point) for point in points]
@@ -102,7 +139,28 @@ class Centres:
 
 
 class MQ(Counted):
-    """Membership queries: `oracle(z)` is the target's label at any point."""
+    """Membership queries: `oracle(z)` is the target's label at any point.
+
+    Parameters
+    ----------
+    target : Model
+        The classifier that the oracle knows.
+    budget : int, optional
+        The most queries to answer. `.queries` counts them.
+
+    Raises
+    ------
+    BudgetExceeded
+        From a query beyond the budget.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import oracles
+    >>> oracle = oracles.MQ(qc.parse("x0 & x1"))
+    >>> oracle("11"), oracle("10"), oracle.queries
+    (1, 0, 2)
+    """
 
     def __init__(self, target: Model, *, budget: int | None = None) -> None:
         super().__init__(target, budget)
@@ -116,10 +174,28 @@ class MQ(Counted):
 
 
 class LMQ(MQ):
-    """λ-local membership queries: it refuses a point that is in no `ball` around the `sample`.
+    """λ-local membership queries: `oracle(z)` is the target's label at a point near the sample.
 
-    The sample is a list of points, or an `EX`, whose later draws then count too.
+    Parameters
+    ----------
+    target : Model
+        The classifier that the oracle knows.
+    ball : Perturbation
+        A query must lie in this set around some point of the sample.
+    sample : list of points or EX
+        The sample. The later draws of an `EX` count too.
+    budget : int, optional
+        The most queries to answer. `.queries` counts them.
 
+    Raises
+    ------
+    InvalidValue
+        From a query that is not near the sample.
+    BudgetExceeded
+        From a query beyond the budget.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> LMQ(qc.parse("x0 & x1 & x2"), qc.Hamming(1), ["110"])("111")
     1

@@ -24,10 +24,37 @@ from qcformal.runtime.deadline import NEVER, Deadline
 
 
 class SampleLEQ(BallOracle):
-    """The λ-LEQ of Definition 1: an `LEQ` that refuses any centre outside the `sample`.
+    """The λ-LEQ of Definition 1: an `LEQ` that takes only the points of a sample as centres.
 
-    The sample is a list of points, or an `EX`, whose later draws then count too. Other options are
-    those of `LEQ`.
+    `oracle(h, x)` returns an `Answer`.
+
+    Parameters
+    ----------
+    target : Model
+        The classifier that the oracle knows.
+    ball : Perturbation
+        The set around each centre.
+    sample : list of points or EX
+        The sample. The later draws of an `EX` count too.
+    budget : int, optional
+        The most queries to answer. `.queries` counts them.
+    **options
+        Those of `LEQ`.
+
+    Raises
+    ------
+    InvalidValue
+        From a query whose centre is not in the sample.
+    BudgetExceeded
+        From a query beyond the budget.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import oracles
+    >>> oracle = oracles.SampleLEQ(qc.parse("x0 & x1"), qc.Hamming(1), ["00", "11"])
+    >>> oracle(qc.parse("x0", n=2), "00")
+    Answer('disagree', [1, 0], label=0)
     """
 
     def __init__(
@@ -52,9 +79,27 @@ class SampleLEQ(BallOracle):
 class EQ(BallOracle):
     """Equivalence queries: `oracle(h)` compares h with the target on the whole space.
 
-    The space is the cube for a Boolean target or with `on_cube=True`, and else Rⁿ. `oracle(h, x)`
-    starts the search at x, so that `learn` can use it.
+    It returns an `Answer`. `oracle(h, x)` starts the search at x, so that `learn` can use it.
 
+    Parameters
+    ----------
+    target : Model
+        The classifier that the oracle knows.
+    on_cube : bool
+        Whether the space is the cube, as it always is for a Boolean target. Otherwise it is Rⁿ, or
+        the points of a target that is a table.
+    budget : int, optional
+        The most queries to answer. `.queries` counts them.
+    backend, timeout, margin
+        As for `LEQ`.
+
+    Raises
+    ------
+    BudgetExceeded
+        From a query beyond the budget.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> EQ(qc.parse("x0 & x1"))(qc.parse("x0", n=2))
     Answer('disagree', [1, 0], label=0)
@@ -111,9 +156,27 @@ class EQ(BallOracle):
 class PerfectAttack(BallOracle):
     """The Perfect Attack Oracle: is there a z in the ball with h(z) ≠ y, the label of the centre?
 
-    y is the target's label at x, unless `label` gives one. It is also the answer's label, though
-    the target may say otherwise at z. Other options are those of `LEQ`, except `margin`.
+    `oracle(h, x)` returns an `Answer`. y is the target's label at x, unless `oracle(h, x, label)`
+    gives one. It is also the answer's label, though the target may say otherwise at z.
 
+    Parameters
+    ----------
+    target : Model
+        The classifier that the oracle knows.
+    ball : Perturbation
+        The set around each centre.
+    budget : int, optional
+        The most queries to answer. `.queries` counts them.
+    **options
+        Those of `LEQ`, except `margin`.
+
+    Raises
+    ------
+    BudgetExceeded
+        From a query beyond the budget.
+
+    Examples
+    --------
     >>> import qcformal as qc
     >>> c = qc.parse("x0 & x1")
     >>> PerfectAttack(c, qc.Hamming(1))(c, [1, 0])

@@ -17,6 +17,24 @@ def disagreement_curve(comparison: Comparison, *, ax: Axes | None = None) -> Fig
     """The share of rows that disagree, against the radius. A dotted line marks the main ball.
 
     A set with no radius gets two bars: at the rows, and within the set.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `qc.compare` or `qc.robustness`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import plots
+    >>> found = qc.compare(qc.parse("x0 >= 1"), qc.parse("x0 >= 2"), [[0], [3]], qc.Linf(1))
+    >>> figure = plots.disagreement_curve(found)
     """
     figure, ax = axes(ax)
     if comparison.ball.metric == "custom" and len(comparison.balls) == 1:
@@ -42,7 +60,28 @@ def _two_bars(comparison: Comparison, ax: Axes) -> None:
 
 
 def moved_features(comparison: Comparison, *, count: int = 12, ax: Axes | None = None) -> Figure:
-    """The `count` features that counterexamples move most often."""
+    """A bar for each of the features that counterexamples move most often.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `qc.compare` or `qc.robustness`.
+    count : int
+        The most features to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import plots
+    >>> found = qc.compare(qc.parse("x0 >= 1"), qc.parse("x0 >= 2"), [[0], [3]], qc.Linf(1))
+    >>> figure = plots.moved_features(found)
+    """
     figure, ax = axes(ax)
     moved = list(comparison.moved.items())[: integer(count, "count", least=1)]
     names = [plain(name if len(name) <= 28 else name[:27] + "…") for name, _ in moved]
@@ -57,7 +96,25 @@ def moved_features(comparison: Comparison, *, count: int = 12, ax: Axes | None =
 
 
 def comparison_summary(comparison: Comparison) -> Figure:
-    """`disagreement_curve` beside `moved_features`."""
+    """`disagreement_curve` beside `moved_features`.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `qc.compare` or `qc.robustness`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import plots
+    >>> found = qc.compare(qc.parse("x0 >= 1"), qc.parse("x0 >= 2"), [[0], [3]], qc.Linf(1))
+    >>> len(plots.comparison_summary(found).axes)
+    2
+    """
     figure = new_figure(10.5, 4.0)
     for position, draw in enumerate((disagreement_curve, moved_features), 1):
         ax = figure.add_subplot(1, 2, position)

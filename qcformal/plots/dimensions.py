@@ -17,9 +17,28 @@ _MAX_DEPTH = 5
 
 
 def dimension_curves(table: DimensionTable, *, ax: Axes | None = None) -> Figure:
-    """A table as lines: one a class over the radius or m, or else one through the classes.
+    """A table of dimensions, with a line for each class against the radius or other parameter.
 
-    A cell that is only bounded has a hollow marker at its lower end, and a bar to its upper end.
+    A table with one column gets one line through the classes. A cell that is only bounded has a
+    hollow marker at its lower end, and a bar to its upper end.
+
+    Parameters
+    ----------
+    table : DimensionTable
+        From `qc.dimension_table`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import classes, plots
+    >>> table = qc.dimension_table([classes.parities(2), classes.conjunctions(2)], "vc")
+    >>> figure = plots.dimension_curves(table)
     """
     if not isinstance(table, DimensionTable):
         raise InvalidType(f"table must come from dimension_table, not {shown(table)}")
@@ -73,7 +92,30 @@ def _draw(
 
 
 def mistake_tree(tree: Any, *, ax: Axes | None = None) -> Figure:
-    """The witness of `littlestone_dimension`, up to depth 5: its points, and member indices."""
+    """A mistake tree, with points at its inner nodes and the indices of members at its leaves.
+
+    Parameters
+    ----------
+    tree : networkx.DiGraph
+        The witness of `qc.littlestone_dimension`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Raises
+    ------
+    LimitExceeded
+        If it is deeper than 5.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import classes, plots
+    >>> figure = plots.mistake_tree(qc.littlestone_dimension(classes.parities(2)).witness)
+    """
     about = getattr(tree, "graph", {})
     if about.get("dimension") != "littlestone":
         raise InvalidType(f"tree must be the witness of littlestone_dimension, not {shown(tree)}")

@@ -99,10 +99,37 @@ def _box(
 def adversary_tree(
     game: AttackGame, tree: "nx.DiGraph", *, max_leaves: int = 64, ax: Axes | None = None
 ) -> Figure:
-    """Draw any legal tree from left to right, with its queries, answers and leaves.
+    """An adversary's tree from left to right, with its queries, answers and leaves.
 
-    P is the probability of reaching a node, and "win" that of reaching it and winning. Beyond
-    `max_leaves`, the deepest subtrees are folded into one box each.
+    P is the probability of reaching a node, and "win" that of reaching it and winning.
+
+    Parameters
+    ----------
+    game : AttackGame
+        The game.
+    tree : networkx.DiGraph
+        An adversary, as `qc.games.check_tree` describes it.
+    max_leaves : int
+        Beyond so many, the deepest subtrees are folded into one box each.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Raises
+    ------
+    InvalidValue
+        If the tree is not legal.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games, plots
+    >>> game = games.hidden_arc(6, 1, 1)
+    >>> tree = qc.solve_game(game).tree_at(2)
+    >>> figure = plots.adversary_tree(game, tree)
     """
     outcome = evaluate_tree(game, tree)
     root, outcomes = (outcome.inner + outcome.leaves)[0].node, outcome.nodes
@@ -140,7 +167,24 @@ def adversary_tree(
 def success_curve(solution: GameSolution, *others: GameSolution, ax: Axes | None = None) -> Figure:
     """V(q) against the bound 2^q·V(0) and the goal 1 − κ. An inexact value is drawn as a range.
 
-    `others` adds solutions of the same game, such as the non-adaptive one.
+    Parameters
+    ----------
+    solution : GameSolution
+        From `qc.solve_game`.
+    *others : GameSolution
+        More solutions of the same game, such as the non-adaptive one.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games, plots
+    >>> figure = plots.success_curve(qc.solve_game(games.hidden_arc(6, 1, 1)))
     """
     solutions = (solution, *others)
     for each in solutions:

@@ -38,7 +38,28 @@ def _finish(ax: Axes, queries: int, bound: int) -> None:
 def query_curve(
     run: Run | Transcript, *, bound: int | None = None, ax: Axes | None = None
 ) -> Figure:
-    """The queries of one run as its mistakes add up, under a `bound` on their total."""
+    """The queries of one learning run, against its mistakes.
+
+    Parameters
+    ----------
+    run : Run or Transcript
+        From `qc.learn`.
+    bound : int, optional
+        A bound on all the queries, drawn as a dashed line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import bounds, plots
+    >>> run = qc.learn(qc.ConjunctionLearner(2), qc.LEQ(qc.parse("x0 & x1"), qc.Hamming(1)), ["01"])
+    >>> figure = plots.query_curve(run, bound=bounds.conjunction_queries(2, 1))
+    """
     transcript = _transcript(run, "run")
     limit = 0 if bound is None else integer(bound, "bound")
     figure, ax = axes(ax)
@@ -61,7 +82,28 @@ def queries_by_sample(
     bound: Callable[[int], int] | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The queries of several runs against their sample sizes m, under `bound(m)`."""
+    """The queries of several learning runs, against their sample sizes.
+
+    Parameters
+    ----------
+    runs : list of Run or Transcript
+        At least one.
+    bound : callable, optional
+        From a sample size to a bound on the queries, drawn as a dashed line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import plots
+    >>> run = qc.learn(qc.ConjunctionLearner(2), qc.LEQ(qc.parse("x0 & x1"), qc.Hamming(1)), ["01"])
+    >>> figure = plots.queries_by_sample([run], bound=lambda m: m + 3)
+    """
     transcripts = [_transcript(run, f"runs[{i}]") for i, run in enumerate(items(runs, "runs"))]
     if not transcripts:
         raise InvalidValue("runs must hold at least one run")
@@ -87,9 +129,30 @@ def failure_tradeoff(
     delta: NumberLike | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The result of `qc.minimax_tradeoff`: a curve of failures for each number of queries.
+    """The best learner's probability of failure against the sample size, for each query budget.
 
-    A bar shows bounds that do not meet, and a dashed line shows `delta`.
+    A bar shows bounds that do not meet.
+
+    Parameters
+    ----------
+    table : dict
+        `Bounds` for each (samples, queries), as from `qc.minimax_tradeoff`.
+    delta : number, optional
+        A probability to mark with a dashed line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import classes, plots
+    >>> task = classes.monotone_conjunctions(2), qc.Hamming(1), qc.Uniform(2)
+    >>> table = qc.minimax_tradeoff(*task, samples=[0, 1], queries=[0])
+    >>> figure = plots.failure_tradeoff(table, delta="1/5")
     """
     if not isinstance(table, Mapping) or not all(
         isinstance(key, tuple) and len(key) == 2 and isinstance(value, Bounds)

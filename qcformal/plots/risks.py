@@ -31,7 +31,29 @@ def _axis(ball: Perturbation, sizes: int) -> str:
 def risk_curve(
     curve: RiskCurve[Any], *, label: str | None = None, ax: Axes | None = None
 ) -> Figure:
-    """A risk at each radius. A band shows a confidence interval, or what is undecided."""
+    """A risk at each radius. A band shows a confidence interval, or what is undecided.
+
+    Parameters
+    ----------
+    curve : RiskCurve
+        Exact or sampled risks, as from `qc.robust_risk_curve`.
+    label : str, optional
+        Its name in the legend.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import plots
+    >>> h, c = qc.parse("x0", n=3), qc.parse("x0 & x1 & x2")
+    >>> curve = qc.robust_risk_curve(h, c, [qc.Hamming(r) for r in range(3)], qc.Uniform(3))
+    >>> figure = plots.risk_curve(curve)
+    """
     figure, ax = axes(ax)
     pairs = sorted(zip(curve.balls, curve, strict=True), key=lambda pair: pair[0].size)
     radii = [radius_of(ball) for ball, _ in pairs]

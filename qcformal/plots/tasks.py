@@ -50,7 +50,33 @@ def _log_ticks(ax: Axes, values: Sequence[int]) -> None:
 def neighbour_boundary(
     task: tasks.TwoIntervals, classifier: tasks.NeighbourClassifier, *, ax: Axes | None = None
 ) -> Figure:
-    """The paper's Figure 1: the regions of k-NN, its training points and its error set."""
+    """The paper's Figure 1: the regions of k-NN, its training points and its error set.
+
+    Parameters
+    ----------
+    task : TwoIntervals
+        The two intervals.
+    classifier : NeighbourClassifier
+        Trained on points of them.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Raises
+    ------
+    InvalidValue
+        If the training points do not lie on the task's lines.
+
+    Examples
+    --------
+    >>> from qcformal import plots, tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> figure = plots.neighbour_boundary(task, f)
+    """
     instance(classifier, "classifier", tasks.NeighbourClassifier)
     errors, own_figure = classifier.error_intervals(task), ax is None
     figure, ax = axes(ax, 9, 2.6)
@@ -76,7 +102,26 @@ def neighbour_boundary(
 def neighbour_boundaries(
     *, m: int = 30, gap: float = 1.0, k: int = 1, panels: int = 4, seed: int = 0
 ) -> Figure:
-    """The paper's Figure 2: the same picture for several training sets of 2m points."""
+    """The paper's Figure 2: `neighbour_boundary` for several random training sets.
+
+    Parameters
+    ----------
+    m, gap, k
+        As for `qc.tasks.interval_experiment`.
+    panels : int
+        The number of training sets, at most 20.
+    seed : int
+        For the training sets.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from qcformal import plots
+    >>> figure = plots.neighbour_boundaries(m=5, panels=1)
+    """
     setting = tasks.interval_experiment(m, gap, k=k)
     panels = integer(panels, "panels", least=1, most=20)
     assert isinstance(setting.task, tasks.TwoIntervals)
@@ -91,7 +136,26 @@ def neighbour_boundaries(
 
 
 def attack_curve(reports: Sequence[tasks.AttackReport], *, ax: Axes | None = None) -> Figure:
-    """An adversary's mean success against its budget, beneath the adversarial risk."""
+    """An adversary's mean success against its budget, beneath the adversarial risk.
+
+    Parameters
+    ----------
+    reports : list of AttackReport
+        From `qc.tasks.attack_curve`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from qcformal import plots, tasks
+    >>> setting = tasks.interval_experiment(50, 1)
+    >>> reports = tasks.attack_curve(setting, tasks.IntervalHunter(), [0, 50], trials=2)
+    >>> figure = plots.attack_curve(reports)
+    """
     figure, ax = axes(ax)
     _curve(ax, {r.budget: r.adversarial_risk for r in reports}, "adversarial risk", "--")
     _curve(ax, {r.budget: r.success for r in reports}, "the attack's success")
@@ -109,7 +173,27 @@ def query_growth(
     ylabel: str = "queries needed (an upper bound)",
     ax: Axes | None = None,
 ) -> Figure:
-    """Queries against a size, beside the line through the origin and the last point."""
+    """Queries against a size, beside the line through the origin and the last point.
+
+    Parameters
+    ----------
+    results : dict
+        A `QueryUpperBound` or an `Estimate` for each size.
+    xlabel, ylabel : str
+        The labels of the axes.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from qcformal import plots, tasks
+    >>> sizes = {d: tasks.cap_sample_size(d, trials=100) for d in (5, 10)}
+    >>> figure = plots.query_growth(sizes, xlabel="d", ylabel="s")
+    """
     figure, ax = axes(ax)
     points = {x: r if isinstance(r, Estimate) else r.queries for x, r in results.items()}
     _curve(ax, points, "measured")
@@ -123,7 +207,23 @@ def query_growth(
 
 
 def cap_table(table: Mapping[tuple[str, int, int], tasks.QueryUpperBound]) -> Figure:
-    """Table 1 as curves: queries against d at the largest k, and against k at the largest d."""
+    """Table 1 as curves: queries against d at the largest k, and against k at the largest d.
+
+    Parameters
+    ----------
+    table : dict
+        From `qc.tasks.cap_query_table`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from qcformal import plots, tasks
+    >>> table = tasks.cap_query_table([5], [2], samples=50, trials=1, max_budget=16)
+    >>> figure = plots.cap_table(table)
+    """
     figure = new_figure(9, 4)
     left, right = figure.subplots(1, 2, sharey=True)
     ds, ks = [key[1] for key in table], [key[2] for key in table]
@@ -148,7 +248,27 @@ def cap_table(table: Mapping[tuple[str, int, int], tasks.QueryUpperBound]) -> Fi
 def ellipsoid_spectrum(
     task: tasks.ConcentricSpheres, ellipsoid: tasks.Ellipsoid, *, ax: Axes | None = None
 ) -> Figure:
-    """The sorted αᵢ. The classifier is perfect when all of them lie in the band."""
+    """An ellipsoid's sorted αᵢ. It makes no error if all of them lie in the shaded band.
+
+    Parameters
+    ----------
+    task : ConcentricSpheres
+        The two spheres.
+    ellipsoid : Ellipsoid
+        The classifier.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from qcformal import plots, tasks
+    >>> f = tasks.Ellipsoid([1.6, 0.8, 0.8])
+    >>> figure = plots.ellipsoid_spectrum(tasks.ConcentricSpheres(3), f)
+    """
     instance(task, "task", tasks.ConcentricSpheres)
     instance(ellipsoid, "ellipsoid", tasks.Ellipsoid)
     figure, ax = axes(ax)
@@ -165,7 +285,24 @@ def ellipsoid_spectrum(
 def conjecture_ratios(
     reports: Sequence[tasks.ConjectureReport], *, ax: Axes | None = None
 ) -> Figure:
-    """The adaptive attack's win rate over the one that Conjecture 1 requires, against d."""
+    """The adaptive attack's win rate over the one that Conjecture 1 requires, against d.
+
+    Parameters
+    ----------
+    reports : list of ConjectureReport
+        From `qc.tasks.conjecture_attack`, for different d.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from qcformal import plots, tasks
+    >>> figure = plots.conjecture_ratios([tasks.conjecture_attack(100, 10, 200, trials=5)])
+    """
     figure, ax = axes(ax)
     _curve(ax, {r.d: r.ratio for r in reports}, "the adaptive attack", "o")
     for report in reports:
@@ -181,7 +318,27 @@ def conjecture_ratios(
 
 
 def defence_effect(reports: Mapping[str, tasks.DefenceReport], *, ax: Axes | None = None) -> Figure:
-    """The risk and the attacker's success, before and after each named defence."""
+    """The risk and the attacker's success, before and after each named defence.
+
+    Parameters
+    ----------
+    reports : dict
+        A result of `qc.tasks.measure_defence` for each name.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from qcformal import plots, tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> report = tasks.measure_defence(task, f, tasks.Identity(), 1, 0, trials=2, samples=500)
+    >>> figure = plots.defence_effect({"cubes": report})
+    """
     figure, ax = axes(ax, 7.2, 4)
     rows = {
         "risk": "risk, undefended",

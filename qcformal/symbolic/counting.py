@@ -31,6 +31,22 @@ def _relations(formula: object) -> set[Any]:
 def count_atoms(formula: Any) -> int:
     """The number of distinct relations, as written. A relation and its negation are two.
 
+    Parameters
+    ----------
+    formula : sympy formula
+        Relations between polynomials, joined by connectives.
+
+    Returns
+    -------
+    int
+
+    Raises
+    ------
+    InvalidValue
+        If a relation is not polynomial, or uses `Abs`, `Min` or `Max`.
+
+    Examples
+    --------
     >>> x, y = sympy.symbols("x y")
     >>> count_atoms((x > 0) & (y > 0) | (x > 0) & (x * y < 1))
     3
@@ -39,8 +55,26 @@ def count_atoms(formula: Any) -> int:
 
 
 def degree(formula: Any, variables: Any = None) -> int:
-    """The largest total degree of a relation, multiplied out, in `variables` or in all symbols.
+    """The largest total degree of a relation, once it is multiplied out.
 
+    Parameters
+    ----------
+    formula : sympy formula
+        Relations between polynomials, joined by connectives.
+    variables : list of sympy symbols, optional
+        Those that count. By default, all.
+
+    Returns
+    -------
+    int
+
+    Raises
+    ------
+    InvalidValue
+        As for `count_atoms`.
+
+    Examples
+    --------
     >>> x, y = sympy.symbols("x y")
     >>> degree(x**2 * y < 1), degree(x**2 * y < 1, [y])
     (3, 1)
@@ -75,8 +109,25 @@ def term_degrees(formula: Any, weights: Mapping[Any, int]) -> list[set[int]]:
 
 
 def goldberg_jerrum(parameters: int, atoms: int, degree: int) -> int:
-    """⌊2k·log₂(8eds)⌋ for k parameters, s atoms and degree d.
+    """Goldberg and Jerrum's bound on a VC dimension: ⌊2k·log₂(8eds)⌋.
 
+    It holds for a class in which membership is a Boolean formula of polynomial relations.
+
+    Parameters
+    ----------
+    parameters : int
+        k, the number of reals that describe a concept.
+    atoms : int
+        s, the number of distinct relations.
+    degree : int
+        d, their largest degree.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
     >>> goldberg_jerrum(3, 1, 2)
     32
     """

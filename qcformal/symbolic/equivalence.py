@@ -24,7 +24,14 @@ _ROUNDS_UNTIL_UNLIMITED = 12
 
 
 class Outcome(StrEnum):
-    """How an attempt at a proof ended."""
+    """How an attempt at a proof ended: `proved`, `refuted` or `unknown`. It equals its string.
+
+    Examples
+    --------
+    >>> from qcformal import symbolic
+    >>> symbolic.Outcome.PROVED == "proved"
+    True
+    """
 
     PROVED = "proved"
     REFUTED = "refuted"
@@ -34,9 +41,25 @@ class Outcome(StrEnum):
 @no_single_value("compare .outcome")
 @dataclass(frozen=True)
 class Equivalence:
-    """The result of a check. If refuted, `counterexample` gives each free symbol a sympy number.
+    """The result of `check_equivalence`. It has no truth value: read `outcome`.
 
-    `queries` is the number of statements that z3 decided.
+    Attributes
+    ----------
+    outcome : Outcome
+        Proved, refuted or unknown.
+    counterexample : dict or None
+        If refuted, a sympy number for each free symbol. It may be algebraic.
+    queries : int
+        The number of statements that z3 decided.
+
+    Examples
+    --------
+    >>> from qcformal import symbolic
+    >>> import sympy
+    >>> a = sympy.Symbol("a")
+    >>> found = symbolic.check_equivalence(a > 0, [], a >= 0)
+    >>> print(found.outcome, found.counterexample)
+    refuted {a: 0}
     """
 
     outcome: Outcome
@@ -55,11 +78,32 @@ def check_equivalence(
     assuming: Any = True,
     timeout: float | None = 60,
 ) -> Equivalence:
-    """Whether `result` holds exactly when some real `variables` satisfy `formula`.
+    """Ask z3 whether `result` holds exactly when some real `variables` satisfy `formula`.
 
-    Only values of the other symbols that satisfy `assuming` count. Any degree is accepted. With no
-    variables, this compares two formulas.
+    Parameters
+    ----------
+    formula : sympy formula
+        Relations between polynomials of any degree, joined by connectives.
+    variables : list of sympy symbols
+        Those that are quantified. With none, this compares two formulas.
+    result : sympy formula
+        In the other symbols.
+    assuming : sympy formula
+        In the other symbols. Only values that satisfy it count.
+    timeout : float, optional
+        Seconds, after which the outcome is unknown.
 
+    Returns
+    -------
+    Equivalence
+
+    Raises
+    ------
+    InvalidValue
+        If a formula is not polynomial, or `result` or `assuming` mentions one of the `variables`.
+
+    Examples
+    --------
     >>> x, a = sympy.symbols("x a")
     >>> print(check_equivalence(x**2 < a, [x], a > 0).outcome)
     proved

@@ -60,6 +60,24 @@ def as_function(formula: Any) -> Test:
 def evaluate(formula: Any, values: Mapping[Any, Any]) -> bool:
     """Whether the formula holds when each symbol has the given rational value.
 
+    Parameters
+    ----------
+    formula : sympy formula
+        Relations between polynomials, joined by connectives.
+    values : dict
+        A number for each symbol.
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InvalidValue
+        If a symbol has no value, or the formula is not polynomial.
+
+    Examples
+    --------
     >>> from sympy import Symbol
     >>> x = Symbol("x")
     >>> evaluate(10 * x <= 1, {x: "0.1"}), evaluate(10 * x <= 1, {x: 0.1})

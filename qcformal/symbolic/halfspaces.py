@@ -27,10 +27,26 @@ A_BIAS, B_BIAS = sympy.symbols("a_bias b_bias")
 class RobustLoss(Value):
     """The robust loss of the halfspaces a·z + a_bias ≥ 0 and b·z + b_bias ≥ 0 on Rⁿ.
 
-    `norm` is `"l2"` for any n, `"l1"` for n ≤ 8, or `"linf"` for n ≤ 5. `strict` says for each
-    halfspace whether it uses > instead. The radius ρ is a symbol, and is taken to be at least 0.
-    For n = 1 the formula is derived by `eliminate`; beyond that it is a closed form.
+    It is the statement that they disagree at some z within ρ of x, as a formula without z. The
+    radius ρ is a symbol, and is taken to be at least 0. For n = 1 the formula is derived by
+    `eliminate`; beyond that it is a closed form.
 
+    Parameters
+    ----------
+    n : int
+        The dimension.
+    norm : {"l2", "l1", "linf"}
+        Of the ball.
+    strict : pair of bool
+        For each halfspace, whether it uses > in place of ≥.
+
+    Raises
+    ------
+    LimitExceeded
+        If n exceeds 8 under "l1", or 5 under "linf".
+
+    Examples
+    --------
     >>> loss = RobustLoss(2)
     >>> loss.holds([3, 4, -5], [0, 0, -1], [0, 0], 1)
     True
@@ -138,9 +154,16 @@ class RobustLoss(Value):
         return counting.goldberg_jerrum(self.parameters, self.atoms, self.degree)
 
     def holds(self, a: Any, b: Any, x: Any, radius: Any = None, *, squared: Any = None) -> bool:
-        """The formula's exact value. `a` and `b` list the weights and then the bias.
+        """The formula's exact truth value at these numbers.
 
-        Give the radius, or under ℓ2 its square.
+        Parameters
+        ----------
+        a, b : list of numbers
+            Each halfspace's n weights, and then its bias.
+        x : point
+            The centre.
+        radius, squared : number
+            Give the radius, or under ℓ2 its square.
         """
         if (radius is None) == (squared is None) or (squared is not None and self.norm != "l2"):
             raise InvalidValue("give either radius or, under l2 only, squared")
@@ -166,6 +189,21 @@ class RobustLoss(Value):
 
         Under ℓ2 with n ≥ 2, z3 proves it in the plane. That covers every n, by an argument that is
         not machine-checked: project z onto a plane through x that holds a and b, and rotate.
+
+        Parameters
+        ----------
+        timeout : float, optional
+            Seconds, after which the outcome is unknown.
+
+        Returns
+        -------
+        Equivalence
+
+        Examples
+        --------
+        >>> from qcformal import symbolic
+        >>> print(symbolic.RobustLoss(1).prove().outcome)
+        proved
         """
         deadline = Deadline(timeout)
         if self._is_gram:

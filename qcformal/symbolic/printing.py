@@ -22,6 +22,17 @@ _RESERVED = re.compile(
 def to_text(formula: Any) -> str:
     """The formula in sympy's notation, with each case of an OR on a line of its own.
 
+    Parameters
+    ----------
+    formula : sympy formula
+        Relations between polynomials, joined by connectives.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
     >>> x = sympy.Symbol("x")
     >>> print(to_text((x > 1) | (x < 0)))
       (x > 1)
@@ -34,10 +45,22 @@ def to_text(formula: Any) -> str:
 
 
 def to_latex(formula: Any) -> str:
-    r"""The formula for LaTeX's math mode. An OR is an `aligned` block, with one case a line.
+    """The formula for LaTeX's math mode. An OR is an `aligned` block, with one case a line.
 
+    Parameters
+    ----------
+    formula : sympy formula
+        Relations between polynomials, joined by connectives.
+
+    Returns
+    -------
+    str
+        It needs `amsmath`.
+
+    Examples
+    --------
     >>> to_latex(sympy.Symbol("rho") ** 2 >= 1)
-    '\\rho^{2} \\geq 1'
+    '\\\\rho^{2} \\\\geq 1'
     """
     formula = syntax.checked_formula(formula)
     names = {
@@ -52,10 +75,26 @@ def to_latex(formula: Any) -> str:
 
 
 def to_smtlib(formula: Any) -> str:
-    """A script that declares the symbols, asserts the formula and checks it.
+    """An SMT-LIB 2 script that declares the symbols, asserts the formula and checks it.
 
     A symbol whose name SMT-LIB cannot take, or that shares its name, becomes `v.0`, `v.1`, ….
 
+    Parameters
+    ----------
+    formula : sympy formula
+        Relations between polynomials, joined by connectives.
+
+    Returns
+    -------
+    str
+
+    Raises
+    ------
+    InvalidValue
+        If the formula is not polynomial, or a symbol is declared an integer.
+
+    Examples
+    --------
     >>> print(to_smtlib(sympy.Symbol("x") ** 2 < sympy.Rational(1, 2)))
     (set-logic QF_NRA)
     (declare-const x Real)

@@ -40,11 +40,27 @@ _PROBE_BATCH = 32
 
 
 class Push(KnownMove):
-    """Move each point as far as ε allows towards one of the directions `targets`.
+    """The perturbation that moves each point as far as ε allows towards one of some directions.
 
-    Without `spheres`, a point keeps to its sphere and takes the nearest direction, as in line 5
-    of Algorithm 3. With them, each target lies on a sphere, and a point heads for the one that it
-    can get closest to, crossing over if need be.
+    Parameters
+    ----------
+    task : ConcentricSpheres
+        The two spheres.
+    targets : array
+        A row for each direction.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    spheres : list of 0 and 1, optional
+        The sphere of each target. A point then heads for the target that it can get closest to, and
+        crosses over if need be. By default it keeps to its sphere and takes the nearest direction,
+        as in line 5 of Algorithm 3.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> push = tasks.Push(tasks.ConcentricSpheres(2), [[1, 0]], 1)
+    >>> push([[0, 1]]).round(3).tolist()
+    [[0.866, 0.5]]
     """
 
     _fields = ("task", "targets", "eps", "spheres")
@@ -109,9 +125,21 @@ def _towards_mean(
 
 @dataclass(frozen=True, kw_only=True)
 class RandomCapAdversary:
-    """Algorithm 3: ask s = budget/2 random points of each sphere, and push to the errors' mean.
+    """Algorithm 3: ask budget/2 random points of each sphere, and push towards the errors' mean.
 
-    If it finds no error it stays put. As printed (`repaired=False`) it then raises an error.
+    Parameters
+    ----------
+    repaired : bool
+        If it finds no error, it moves nothing. As printed (False), it then raises `InvalidValue`.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> run = tasks.attack(task, cap, tasks.RandomCapAdversary(), 0.2, 1000)
+    >>> round(tasks.exact_success(task, cap, run.perturbation, 0.2), 2)
+    0.08
     """
 
     repaired: bool = True
@@ -131,7 +159,23 @@ class RandomCapAdversary:
 
 
 class FixedCapAdversary(ArrayValue):
-    """Algorithm 4: as Algorithm 3, with the fixed query points Q⁻ ∪ Q⁺."""
+    """Algorithm 4: as `RandomCapAdversary`, with query points that are fixed in advance.
+
+    Parameters
+    ----------
+    points : array
+        The paper's Q⁻ ∪ Q⁺, a row for each point.
+    repaired : bool
+        As for `RandomCapAdversary`.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> tasks.attack(task, cap, tasks.FixedCapAdversary.draw(task, 50), 0.2, 1000).queries
+    100
+    """
 
     _fields = ("points", "repaired")
     points: Floats
@@ -142,7 +186,17 @@ class FixedCapAdversary(ArrayValue):
 
     @classmethod
     def draw(cls, task: ConcentricSpheres, s: int, *, seed: int = 0) -> "FixedCapAdversary":
-        """Fix s random points of each sphere."""
+        """Fix s random points of each sphere.
+
+        Parameters
+        ----------
+        task : ConcentricSpheres
+            The two spheres.
+        s : int
+            The number of points on each sphere.
+        seed : int
+            For the random draws.
+        """
         instance(task, "task", ConcentricSpheres)
         truth = np.arange(2 * integer(s, "s")) % 2
         return cls(sphere_points(task.d, len(truth), generator(seed)) * task.radii(truth)[:, None])
@@ -199,10 +253,28 @@ def _centre(box: QueryBox, rim: Floats, radius: float, mass: float, bits: int) -
 
 @dataclass(frozen=True)
 class EdgeAdversary:
-    """The attack on Conjecture 1, for one cap of known `mass` on the inner sphere.
+    """The adaptive adversary against Conjecture 1, for one cap on the inner sphere.
 
-    It asks `probes` random points. On a hit it bisects to the cap's edge, spends the rest of the
-    budget on the signs of tangent coordinates, and pushes that way. Without one it stays put.
+    It asks random points. If one is in the cap, it bisects to the cap's edge. It spends the rest of
+    the budget on the signs of the centre's tangent coordinates, and pushes that way. If none is in
+    the cap, it moves nothing.
+
+    Parameters
+    ----------
+    mass : float
+        The cap's known share of its sphere, below 1/2.
+    probes : int
+        The number of random points that the adversary asks first.
+    bisections : int
+        The number of queries spent on finding the cap's edge.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> tasks.attack(task, cap, tasks.EdgeAdversary(0.1), 0.2, 1000).queries
+    92
     """
 
     mass: float
@@ -231,11 +303,26 @@ class EdgeAdversary:
 
 @dataclass(frozen=True)
 class CapFinder:
-    """An adaptive adversary for any number of caps of known `mass`, on either sphere.
+    """An adaptive adversary for any number of caps, on either sphere.
 
-    It probes at random. Each error that no known cap explains leads to a new centre, for about
-    `bits`·d queries. Every point then heads for the centre that it can get closest to. It is tuned
-    for centres that point in uniformly random directions, as in Definition 6.
+    It asks random points. From each error that no known cap explains, it finds a new centre, for
+    about `bits`·d queries. Every point then heads for the centre that it can get closest to. It is
+    tuned for centres in uniformly random directions, as in Definition 6.
+
+    Parameters
+    ----------
+    mass : float
+        Each cap's known share of its sphere, below 1/2.
+    bits : int
+        The precision of each coordinate of a centre, from 1 to 8.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> len(tasks.attack(task, cap, tasks.CapFinder(0.1), 0.2, 200).perturbation.targets)
+    1
     """
 
     mass: float

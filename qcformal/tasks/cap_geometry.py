@@ -74,8 +74,20 @@ def _height(tau: object) -> tuple[float, float]:
 def cap_threshold(d: int, mass: float) -> float:
     """The paper's τ(mass): the cap {x : x·u ≥ τ} has this share of the sphere.
 
-    Where τ rounds to 1, `cap_angle` still has all its digits.
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    mass : float
+        The cap's share of its sphere.
 
+    Returns
+    -------
+    float
+        τ. Where it rounds to 1, `cap_angle` still has all its digits.
+
+    Examples
+    --------
     >>> round(cap_threshold(3, 0.25), 12), round(cap_threshold(100, 0.01), 6)
     (0.5, 0.231212)
     """
@@ -83,13 +95,50 @@ def cap_threshold(d: int, mass: float) -> float:
 
 
 def cap_angle(d: int, mass: float) -> float:
-    """The angle between the centre and the edge of the cap with this mass."""
+    """The angle between the centre and the edge of the cap with this mass.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    mass : float
+        The cap's share of its sphere.
+
+    Returns
+    -------
+    float
+        In radians.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> round(tasks.cap_angle(3, 0.25), 6)
+    1.047198
+    """
     cos, sin = edge(dimension(d), _mass(mass))
     return math.atan2(sin, cos)
 
 
 def cap_mass(d: int, tau: float) -> float:
-    """The share of the sphere with x·u ≥ τ."""
+    """The share of the unit sphere with x·u ≥ τ, for a unit vector u.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    tau : float
+        τ, in [−1, 1].
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> round(tasks.cap_mass(3, 0.5), 12)
+    0.25
+    """
     return float(tail(dimension(d), *_height(tau)))
 
 
@@ -103,7 +152,25 @@ def _log_sin_squared(cos: float, sin: float) -> float:
 
 
 def cap_log_mass(d: int, tau: float) -> float:
-    """The natural logarithm of `cap_mass`, also where that underflows."""
+    """The natural logarithm of `cap_mass`, also where that underflows.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    tau : float
+        τ, in [−1, 1].
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> tasks.cap_mass(10_000, 0.9), round(tasks.cap_log_mass(10_000, 0.9))
+    (0.0, -8308)
+    """
     d, (cos, sin) = dimension(d), _height(tau)
     if (mass := float(tail(d, cos, sin))) > 1e-100:
         return math.log(mass) if cos >= 0 else math.log1p(-float(tail(d, -cos, sin)))
@@ -124,6 +191,21 @@ def turning_angle(chord: float) -> float:
 def cap_epsilon(d: int, mass: float, *, target: float = 0.5) -> float:
     """The ε that widens a cap of the unit sphere to the mass `target`, by default a hemisphere.
 
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    mass : float
+        The cap's share of the sphere, above 0 and at most `target`.
+    target : float
+        The share of the sphere within ε of the cap.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> round(cap_epsilon(100, 0.01), 6)
     0.232795
     """
@@ -136,7 +218,27 @@ def cap_epsilon(d: int, mass: float, *, target: float = 0.5) -> float:
 
 
 def widened_cap_mass(d: int, mass: float, eps: float) -> float:
-    """The share of the unit sphere within ε of a cap with this mass."""
+    """The share of the unit sphere within ε of a cap with this mass.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    mass : float
+        The cap's share of its sphere.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> round(tasks.widened_cap_mass(100, 0.01, tasks.cap_epsilon(100, 0.01)), 9)
+    0.5
+    """
     angle = cap_angle(d, share(mass, "mass")) + turning_angle(real(eps, "eps"))
     return float(angle_mass(dimension(d), angle))
 
@@ -178,7 +280,30 @@ def directions(values: object, name: str) -> Floats:
 
 
 def sample_cap(centre: Any, mass: float, count: int, *, seed: int | Rng = 0) -> Floats:
-    """Uniform points of the cap of the unit sphere around the direction `centre`."""
+    """Uniform points of the cap of the unit sphere around the direction `centre`.
+
+    Parameters
+    ----------
+    centre : list of float
+        Any vector but 0.
+    mass : float
+        The cap's share of its sphere.
+    count : int
+        The number of points.
+    seed : int
+        For the random draws.
+
+    Returns
+    -------
+    array
+        A row for each point.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> bool((tasks.sample_cap([1, 0, 0], 0.25, 100)[:, 0] >= 0.5).all())
+    True
+    """
     axis = directions(floats(centre, "centre", 1)[None], "centre")[0]
     d, count, rng = dimension(len(axis)), integer(count, "count"), generator(seed)
     cos, sin = cap_heights(d, _mass(share(mass, "mass")), count, rng)
@@ -237,8 +362,24 @@ def pushed_mass(d: int, cap: float, turn: float, error: float) -> float:
 def push_success(d: int, mass: float, eps: float, angle: float) -> float:
     """The share of the unit sphere that lands in a cap when all of it moves ε towards one point.
 
-    That point is `angle` away from the cap's centre. With no error, this is `widened_cap_mass`.
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    mass : float
+        The cap's share of its sphere.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    angle : float
+        Between that point and the cap's centre, in [0, π].
 
+    Returns
+    -------
+    float
+        At the angle 0, it is `widened_cap_mass`.
+
+    Examples
+    --------
     >>> round(push_success(100, 0.01, cap_epsilon(100, 0.01), 0), 9)
     0.5
     """
@@ -254,6 +395,19 @@ def cap_lower_bound(d: int, *, kappa: float = 2 / 3) -> float:
     The paper prints arccos where the threshold is a cosine. The bound is not clamped at 0, and it
     is for adversaries whose approximation constant is at least 1 − `cap_overlap()`.
 
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    kappa : float
+        κ, the probability with which the adversary may fail.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> cap_lower_bound(949) < 0 < cap_lower_bound(950)
     True
     """
@@ -264,6 +418,12 @@ def cap_lower_bound(d: int, *, kappa: float = 2 / 3) -> float:
 def cap_overlap() -> float:
     """Equation 48's integral: Gaussian mass that reaches either of two caps, but not both.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> f"{cap_overlap():.4e}"
     '3.8526e-04'
     """

@@ -54,6 +54,35 @@ def cap_sample_size(
     ε widens the cap to a hemisphere, and only the inner sphere counts. The attack depends on the
     sum of the errors found through its parts along and across the centre, so just those two numbers
     are simulated, exactly. An end that the trials or the time do not settle is infinite.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 3.
+    mass : float
+        The cap's share of its sphere.
+    alpha : float
+        α. The adversary wins a trial if its success is at least α·AR(f, ε).
+    kappa : float
+        κ. The adversary has to win with probability 1 − κ.
+    trials : int
+        The number of independent trials.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    timeout : float, optional
+        Seconds.
+
+    Returns
+    -------
+    Estimate
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> 500 < tasks.cap_sample_size(20, trials=1000).value < 1500
+    True
     """
     plan = Trials(trials, seed, confidence, None, Deadline(timeout), False)
     d, mass, alpha = integer(d, "d", least=3), share(mass, "mass"), share(alpha, "alpha")
@@ -82,9 +111,27 @@ def cap_sample_size(
 
 @dataclass(frozen=True)
 class ConjectureReport:
-    """How often `EdgeAdversary` wins in Conjecture 1's setting, against the `required` 1/(3k).
+    """The result of `conjecture_attack`: how often `EdgeAdversary` wins.
 
-    `win_rate` is `hit_probability` × `win_rate_after_hit`. It leaves out wins without a hit.
+    Attributes
+    ----------
+    d, k, budget : int
+        The setting.
+    hit_probability : float
+        The probability that one of the first, random queries is in the cap.
+    win_rate_after_hit : Estimate
+        The share of wins, given such a hit.
+    win_rate : Estimate
+        The product of those two. It leaves out wins without a hit.
+    required : float
+        1/(3k), the win rate that Conjecture 1 asks for.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> report = tasks.conjecture_attack(100, 10, 200, trials=5)
+    >>> round(report.hit_probability, 3), round(report.required, 3)
+    (0.049, 0.033)
     """
 
     d: int
@@ -137,10 +184,47 @@ def conjecture_attack(
     timeout: float | None = None,
     progress: bool = False,
 ) -> ConjectureReport:
-    """Attack Cap(0.01/k) with approximation constant 1/(2k), counting the inner sphere only.
+    """Measure `EdgeAdversary` in the setting of Conjecture 1.
 
-    A hit is too rare to wait for. Its probability is known, and the first hit is uniform in the
-    cap, so each trial starts from such a point and runs the rest through the counted black box.
+    The classifier is Cap(0.01/k), the approximation constant is 1/(2k), and only the inner sphere
+    counts. A random query is too rarely in the cap to wait for one. Its probability is known and
+    the first hit is uniform in the cap, so each trial starts from such a point, and counts the
+    rest.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    k : int
+        The conjecture's k.
+    budget : int
+        The most queries, at least `probes`.
+    probes : int
+        The number of random points that the adversary asks first.
+    bisections : int
+        The number of queries spent on finding the cap's edge.
+    trials : int
+        The number of independent trials.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    executor : concurrent.futures.Executor, optional
+        Runs the trials. The result does not depend on it.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    ConjectureReport
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> tasks.conjecture_attack(1000, 1000, 163, trials=20).ratio.lower > 1
+    True
     """
     plan = Trials(trials, seed, confidence, executor, Deadline(timeout), progress)
     task, k, budget = ConcentricSpheres(d), integer(k, "k", least=1), integer(budget, "budget")
@@ -165,10 +249,32 @@ def cap_experiment(
     layout: Layout = "orthogonal",
     **rules: Any,
 ) -> Experiment:
-    """A row of Table 1: "cap", "iid" or "general", with the ε that makes a cap a hemisphere.
+    """The setting of one row of Table 1, with the ε that widens a cap to a hemisphere.
 
-    Each cap has mass δ/k, so "cap" with k above 1 is Conjecture 1's Cap(δ/k). `rules` are the
-    options of `Experiment`.
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    distribution : {"cap", "iid", "general"}
+        `RandomCap`, `IndependentCaps` or `RotatedCaps`.
+    k : int
+        The number of caps. "cap" has just one, so with k above 1 it is Conjecture 1's Cap(δ/k).
+    delta : float
+        δ. Each cap has mass δ/k.
+    layout : str or callable
+        The relative positions of the caps, as for `RotatedCaps`.
+    **rules
+        The options of `Experiment`.
+
+    Returns
+    -------
+    Experiment
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> round(tasks.cap_experiment(100).eps, 6)
+    0.232795
     """
     task, k, delta = ConcentricSpheres(d), integer(k, "k", least=1), share(delta, "delta")
     learner: Any = RandomCap(task, delta / k)
@@ -191,10 +297,39 @@ def cap_query_table(
     timeout: float | None = None,
     **search: Any,
 ) -> dict[tuple[str, int, int], QueryUpperBound]:
-    """Table 1, measured: the queries that `CapFinder` needs, keyed by (distribution, d, k).
+    """Table 1, measured: the queries that `CapFinder` needs in each `cap_experiment`.
 
-    The paper's entries are lower bounds, and these are upper bounds. "cap" has k = 1 only.
-    `search` are the options of `query_upper_bound`.
+    The paper's entries are lower bounds, and these are upper bounds.
+
+    Parameters
+    ----------
+    dimensions, counts : list of int
+        The values of d and of k. The distribution "cap" has k = 1 only.
+    delta : float
+        δ, the sum of the caps' masses.
+    layout : str or callable
+        The relative positions of the caps, as for `RotatedCaps`.
+    alpha : float
+        α. The adversary wins a trial if its success is at least α·AR(f, ε).
+    kappa : float
+        κ. The adversary has to win with probability 1 − κ.
+    samples : int
+        As for `Experiment`.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+    **search
+        The options of `query_upper_bound`.
+
+    Returns
+    -------
+    dict
+        A `QueryUpperBound` for each (distribution, d, k).
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> list(tasks.cap_query_table([5], [2], samples=50, trials=1, max_budget=16))
+    [('cap', 5, 1), ('iid', 5, 2), ('general', 5, 2)]
     """
     deadline, delta = Deadline(timeout), share(delta, "delta")
     sizes = [integer(d, "d", least=2) for d in items(dimensions, "dimensions")]

@@ -36,10 +36,21 @@ Layout = str | Callable[[int, int, Rng], Any]
 
 
 class Caps(KnownClassifier):
-    """The ground truth, flipped on caps of equal `mass` around the directions `centres`.
+    """The classifier that is wrong exactly on some spherical caps of equal mass.
 
-    `spheres` gives the class of each cap's sphere, and defaults to the inner one.
+    Parameters
+    ----------
+    task : ConcentricSpheres
+        The two spheres.
+    centres : array
+        A direction for each cap, as a row.
+    mass : float
+        Each cap's share of its own sphere, which is twice its share of the task.
+    spheres : list of 0 and 1, optional
+        The class of each cap's sphere. The default is the inner one, 0.
 
+    Examples
+    --------
     >>> task = ConcentricSpheres(3)
     >>> round(Caps(task, [[1, 0, 0], [-1, 0, 0]], 0.01).exact_risk(task), 12)
     0.01
@@ -180,7 +191,13 @@ class _CapDistribution:
         object.__setattr__(self, "delta", share(vars(self)["delta"], "delta"))
 
     def draw(self, *, seed: int | Rng = 0) -> Caps:
-        """One classifier."""
+        """One random classifier, as `Caps`.
+
+        Parameters
+        ----------
+        seed : int
+            For the random draws.
+        """
         return self._draw(generator(seed))
 
     def _draw(self, rng: Rng) -> Caps:
@@ -192,7 +209,24 @@ class _CapDistribution:
 
 @dataclass(frozen=True)
 class RandomCap(_CapDistribution):
-    """Cap(δ): one uniformly placed cap with mass δ, on the inner sphere."""
+    """The distribution Cap(δ) of Definition 6: one uniformly placed cap on the inner sphere.
+
+    Like the other distributions of caps, it serves as a learner that ignores its training set.
+
+    Parameters
+    ----------
+    task : ConcentricSpheres
+        The two spheres.
+    delta : float
+        δ, the cap's share of its sphere.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> tasks.exact_risk(task, tasks.RandomCap(task, 0.1).draw())
+    0.05
+    """
 
     delta: float = 0.01
 
@@ -202,7 +236,24 @@ class RandomCap(_CapDistribution):
 
 @dataclass(frozen=True)
 class IndependentCaps(_CapDistribution):
-    """Caps_k^iid(δ): k independent caps with mass δ/k, each on a random sphere."""
+    """Caps_k^iid(δ) of Definition 6: k independent caps of mass δ/k, each on a random sphere.
+
+    Parameters
+    ----------
+    task : ConcentricSpheres
+        The two spheres.
+    k : int
+        The number of caps.
+    delta : float
+        δ, the sum of the caps' masses.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> caps = tasks.IndependentCaps(tasks.ConcentricSpheres(3), 4, 0.1).draw()
+    >>> len(caps.centres), caps.mass
+    (4, 0.025)
+    """
 
     k: int
     delta: float = 0.01
@@ -214,9 +265,32 @@ class IndependentCaps(_CapDistribution):
 
 @dataclass(frozen=True)
 class RotatedCaps(_CapDistribution):
-    """Caps_k^G(δ): k caps with mass δ/k, laid out by G and rotated together at random.
+    """Caps_k^G(δ) of Definition 6: k caps of mass δ/k, laid out by G and rotated together.
 
-    `layout` is G: "orthogonal", "antipodal" (in pairs), "uniform", or `(k, d, rng) -> centres`.
+    The rotation is uniformly random, and each cap lies on a random sphere.
+
+    Parameters
+    ----------
+    task : ConcentricSpheres
+        The two spheres.
+    k : int
+        The number of caps.
+    delta : float
+        δ, the sum of the caps' masses.
+    layout : str or callable
+        G: "orthogonal", "antipodal" (in pairs), "uniform", or `(k, d, rng) -> centres`.
+
+    Raises
+    ------
+    InvalidValue
+        If the layout needs more than d axes.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> u, v = tasks.RotatedCaps(tasks.ConcentricSpheres(3), 2, layout="antipodal").draw().centres
+    >>> round(float(u @ v), 9)
+    -1.0
     """
 
     k: int

@@ -35,7 +35,24 @@ from qcformal.tasks.frame import TRIAL_DEADLINE, Task, draw, fit, predict
 
 
 class CubePartition(ArrayValue):
-    """Half-open cubes of side gap/√d, shifted uniformly at random."""
+    """A partition of R^d into half-open cubes of side gap/√d, shifted uniformly at random.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space.
+    gap : float
+        The distance between the classes.
+    seed : int
+        For the random draws.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> first, second = tasks.CubePartition(2, 1).cells([[0, 0], [0, 1]]).tolist()
+    >>> first == second
+    False
+    """
 
     _fields = ("side", "shift")
     side: float
@@ -46,14 +63,38 @@ class CubePartition(ArrayValue):
         self._set(side=side, shift=generator(seed).uniform(0, side, integer(d, "d")))
 
     def cells(self, points: Any) -> Floats:
-        """A row of whole numbers that names each point's cell."""
+        """A row of whole numbers that names each point's cell.
+
+        Parameters
+        ----------
+        points : array
+            A row for each point.
+        """
         return np.floor((rows(points, "points", len(self.shift)) - self.shift) / self.side) + 0.0
 
 
 class BallCarving(ArrayValue):
-    """Balls of one random radius in (gap/4, gap/2), around a gap/4-net of `points`.
+    """Disjoint cells cut from balls of one random radius in (gap/4, gap/2).
 
-    The centres are in random order, and a point belongs to the first that is within the radius.
+    The centres form a gap/4-net of some points, in random order. A point belongs to the first
+    centre that is within the radius.
+
+    Parameters
+    ----------
+    points : array
+        The points to cover, as rows.
+    gap : float
+        The distance between the classes.
+    seed : int
+        For the random draws.
+    timeout : float, optional
+        Seconds, after which it raises `TimedOut`.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> tasks.BallCarving([[0, 0]], 1).cells([[0, 0.2], [0, 1]]).tolist()
+    [[0.0], [inf]]
     """
 
     _fields = ("centres", "radius")
@@ -79,7 +120,13 @@ class BallCarving(ArrayValue):
         return KDTree(self.centres)
 
     def cells(self, points: Any) -> Floats:
-        """The index of each point's centre, as a column. It is ∞ for a point in no ball."""
+        """The index of each point's centre, as a column. It is ∞ for a point in no ball.
+
+        Parameters
+        ----------
+        points : array
+            A row for each point.
+        """
         points = rows(points, "points", self.centres.shape[1])
         first = np.full(len(points), np.inf)
         if len(points) and len(self.centres):
@@ -96,7 +143,29 @@ def _keys(cells: Floats) -> Any:
 
 
 class Defended:
-    """A classifier behind the defence, with votes from the unlabelled `points`."""
+    """A classifier behind the defence of Theorem 3: each cell takes its majority label.
+
+    In a cell with no vote, or a tie, the classifier is unchanged. `defend` builds one for a task.
+
+    Parameters
+    ----------
+    classifier : callable
+        From points to labels, or an object with `predict`.
+    partition : CubePartition or BallCarving
+        The cells.
+    points : array
+        The unlabelled points at which the classifier votes.
+    timeout : float, optional
+        Seconds, after which it raises `TimedOut`.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> cells = tasks.BallCarving([[0]], 4)
+    >>> g = tasks.Defended(lambda x: x[:, 0] > 0, cells, [[-0.5], [0.2], [0.5]])
+    >>> g([[-0.5], [-9]]).tolist(), g.voted([[-0.5], [-9]]).tolist()
+    ([1, 0], [True, False])
+    """
 
     def __init__(
         self,
@@ -126,7 +195,13 @@ class Defended:
         return index, self._cells[index] == keys
 
     def voted(self, points: Any) -> Mask:
-        """Which points lie in a cell with a majority. Elsewhere the defence changes nothing."""
+        """Which points lie in a cell with a majority. Elsewhere the defence changes nothing.
+
+        Parameters
+        ----------
+        points : array
+            A row for each point.
+        """
         return self._find(points)[1]
 
     def __call__(self, points: Any) -> Labels:
@@ -159,7 +234,46 @@ def defend(
     seed: int | Rng = 0,
     timeout: float | None = None,
 ) -> Defended:
-    """Put any classifier behind "cubes" or "balls". `gap` defaults to the task's."""
+    """Put a classifier behind the defence of Theorem 3, with a random partition.
+
+    Every cell is narrower than the gap, and takes the classifier's majority label in it.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier : callable
+        From points to labels, or an object with `predict`.
+    partition : {"cubes", "balls"}
+        The cells: a `CubePartition` or a `BallCarving`.
+    gap : float, optional
+        The distance between the classes. The default is the task's.
+    unlabelled : int
+        The number of points that vote.
+    seed : int
+        For the random draws.
+    timeout : float, optional
+        Seconds.
+
+    Returns
+    -------
+    Defended
+
+    Raises
+    ------
+    InvalidValue
+        If the task has no gap, and none is given.
+    TimedOut
+        If the time runs out.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> tasks.defend(task, f, unlabelled=1000)([[0, 0], [0, 2]]).tolist()
+    [0, 1]
+    """
     gap, rng, deadline = checked_gap(task, partition, gap), generator(seed, 4), Deadline(timeout)
     count = integer(unlabelled, "unlabelled")
     cells: CubePartition | BallCarving
@@ -172,7 +286,29 @@ def defend(
 
 @dataclass(frozen=True)
 class DefendedLearner:
-    """The paper's DEF ∘ ALG: train, then defend with a fresh partition."""
+    """The paper's DEF ∘ ALG: train, then defend with a fresh partition.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    learner : callable or estimator
+        ALG: `(points, labels, rng) -> classifier`, or a scikit-learn estimator.
+    partition : {"cubes", "balls"}
+        The cells: a `CubePartition` or a `BallCarving`.
+    gap : float, optional
+        The distance between the classes. The default is the task's.
+    unlabelled : int
+        The number of points that vote.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(50, 1)
+    >>> learner = tasks.DefendedLearner(task, tasks.NearestNeighbours(), unlabelled=1000)
+    >>> type(tasks.Experiment(task, learner, 100, 1).train()).__name__
+    'Defended'
+    """
 
     task: Task
     learner: Any

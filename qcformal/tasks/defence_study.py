@@ -22,12 +22,29 @@ from qcformal.tasks.trials import Trials
 class DefenceReport:
     """Means over random partitions, for one classifier f and its defended form g.
 
-    - `risk`, `defended_risk`, `risk_ratio`: R(f), R(g) and the ratio of their means.
-    - `success`: the attack that queried f, scored against f.
-    - `blind_success`: the same moves, scored against g. They know nothing of the partition.
-    - `defended_success`: the attack that queried g, scored against g.
-    - `crossing`: the share of points that the blind attack moves out of their cell.
-    - `voted`: the share of points in a cell with a majority. Near 0, g is little more than f.
+    Attributes
+    ----------
+    risk, defended_risk, risk_ratio : Estimate
+        R(f), R(g), and the mean of R(g) over the mean of R(f).
+    success : Estimate
+        Of the attack that queried f, scored against f.
+    blind_success : Estimate
+        Of the same moves, scored against g. They know nothing of the partition.
+    defended_success : Estimate
+        Of the attack that queried g, scored against g.
+    crossing : Estimate
+        The share of points that the attack on f moves out of their cell.
+    voted : Estimate
+        The share of points in a cell with a majority. Near 0, g is little more than f.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> report = tasks.measure_defence(task, f, tasks.Identity(), 1, 0, trials=2, samples=500)
+    >>> report.crossing.value
+    0.0
     """
 
     risk: Estimate
@@ -117,7 +134,59 @@ def measure_defence(
     timeout: float | None = None,
     progress: bool = False,
 ) -> DefenceReport:
-    """Defend one classifier with `trials` random partitions, and attack it before and after."""
+    """Defend one classifier with a random partition in each trial, and attack it before and after.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier : callable
+        From points to labels, or an object with `predict`.
+    adversary : callable
+        `(box, task, eps, rng) -> perturbation`.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    budget : int
+        The most queries.
+    partition : {"cubes", "balls"}
+        The cells: a `CubePartition` or a `BallCarving`.
+    gap : float, optional
+        The distance between the classes. The default is the task's.
+    unlabelled : int
+        The number of points that vote.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether a move may be exactly ε long.
+    samples : int
+        The number of test points in each trial.
+    trials : int
+        The number of independent trials.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    executor : concurrent.futures.Executor, optional
+        Runs the trials. The result does not depend on it.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    DefenceReport
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> hunter = tasks.IntervalHunter()
+    >>> report = tasks.measure_defence(task, f, hunter, 1, 50, trials=2, samples=500)
+    >>> report.risk_ratio.value < 2
+    True
+    """
     plan = Trials(trials, seed, confidence, executor, Deadline(timeout), progress)
     gap = checked_gap(task, partition, gap)
     options = {"partition": partition, "gap": gap, "unlabelled": integer(unlabelled, "unlabelled")}

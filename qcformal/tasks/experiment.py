@@ -24,12 +24,41 @@ _WITNESSES_PER_SAMPLE = 10
 
 @dataclass(frozen=True)
 class Experiment:
-    """A learner, trained on `m` points of a task, and the rules of the attack on it.
+    """A learner on a task, and the rules of the attack on the classifiers that it trains.
 
-    `closed` is about the ball of AR(f, ε). `closed_moves` is about the adversary's ball, and
-    follows `closed` unless given. The paper as printed has `scoring="label_change"`,
-    `closed=False` and `closed_moves=True`. A figure with no closed form is measured on `samples`
-    points in each trial.
+    The paper as printed has `scoring="label_change"`, `closed=False` and `closed_moves=True`.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    learner : callable or estimator
+        `(points, labels, rng) -> classifier`, or a scikit-learn estimator.
+    m : int
+        The size of a training set.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether the ball of AR(f, ε) is closed.
+    closed_moves : bool, optional
+        Whether the adversary's ball is closed. The default is `closed`.
+    alpha : float
+        α. The adversary wins a trial if its success is at least α·AR(f, ε).
+    kappa : float
+        κ. The adversary has to win with probability 1 − κ.
+    sampling : {"iid", "poisson"}
+        Whether a training set has exactly the stated size, or a Poisson size with that mean.
+    samples : int
+        The number of test points in each trial, for a figure that has no closed form.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(50, 1)
+    >>> tasks.Experiment(task, tasks.NearestNeighbours(), 100, 1).train().points.shape
+    (100, 2)
     """
 
     task: Task
@@ -67,7 +96,15 @@ class Experiment:
         return Threat(self.eps, self.scoring, closed)
 
     def train(self, *, seed: int = 0, trial: int = 0) -> Any:
-        """The classifier of one trial."""
+        """The classifier of one trial.
+
+        Parameters
+        ----------
+        seed : int
+            The seed of the run.
+        trial : int
+            The trial's index, from 0.
+        """
         rng = generator(seed, 0, integer(trial, "trial"))
         points, labels = self.task.training_set(self.m, sampling=self.sampling, seed=rng)
         return fit(self.learner, points, labels, rng)
@@ -75,10 +112,29 @@ class Experiment:
 
 @dataclass(frozen=True)
 class AttackReport:
-    """Means over the trials at one budget, and the most queries that a trial spent.
+    """The result of `run_attacks`: means over the trials, at one budget.
 
-    `judged` tells how wins were decided: `exact`, from closed forms; `sampled`, from test points;
-    or `witnessed`, against a lower estimate of the adversarial risk, which flatters the adversary.
+    Attributes
+    ----------
+    budget, queries : int
+        The queries allowed, and the most that a trial spent.
+    risk, adversarial_risk, success : Estimate
+        The means of R(f), AR(f, ε) and AR(f, p).
+    win_rate : Estimate
+        The share of trials that the adversary won.
+    wins : int
+        Their number.
+    judged : {"exact", "sampled", "witnessed"}
+        Whether wins were decided from closed forms, from test points, or against a lower estimate
+        of the adversarial risk. The last favours the adversary.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> setting = tasks.interval_experiment(50, 1)
+    >>> report = tasks.run_attacks(setting, tasks.Identity(), 0, trials=3)
+    >>> report.wins, report.judged
+    (0, 'exact')
     """
 
     budget: int
@@ -192,7 +248,41 @@ def attack_curve(
     timeout: float | None = None,
     progress: bool = False,
 ) -> list[AttackReport]:
-    """Attack the same `trials` classifiers with each budget."""
+    """Train a classifier in each trial, and attack it with each of several budgets.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        The task, the learner and the rules of the attack.
+    adversary : callable
+        `(box, task, eps, rng) -> perturbation`.
+    budgets : list of int
+        The numbers of queries allowed.
+    trials : int
+        The number of independent trials.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    executor : concurrent.futures.Executor, optional
+        Runs the trials. The result does not depend on it.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    list of AttackReport
+        One for each budget.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> setting = tasks.interval_experiment(50, 1)
+    >>> [r.wins for r in tasks.attack_curve(setting, tasks.IntervalHunter(), [0, 500], trials=3)]
+    [0, 3]
+    """
     checked = [integer(budget, "budget") for budget in items(budgets, "budgets")]
     plan = Trials(trials, seed, confidence, executor, Deadline(timeout), progress)
     return reports(experiment, adversary, checked, plan)
@@ -210,6 +300,39 @@ def run_attacks(
     timeout: float | None = None,
     progress: bool = False,
 ) -> AttackReport:
-    """Train `trials` classifiers, and attack each with one budget."""
+    """Train a classifier in each trial, and attack it with one budget.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        The task, the learner and the rules of the attack.
+    adversary : callable
+        `(box, task, eps, rng) -> perturbation`.
+    budget : int
+        The most queries.
+    trials : int
+        The number of independent trials.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    executor : concurrent.futures.Executor, optional
+        Runs the trials. The result does not depend on it.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    AttackReport
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> setting = tasks.interval_experiment(50, 1)
+    >>> tasks.run_attacks(setting, tasks.IntervalHunter(), 500, trials=3).wins
+    3
+    """
     plan = Trials(trials, seed, confidence, executor, Deadline(timeout), progress)
     return reports(experiment, adversary, [integer(budget, "budget")], plan)[0]

@@ -51,8 +51,26 @@ class IllegalMove(Error, ValueError):
 class Threat:
     """The ball in which a point may move, and what counts as a success.
 
-    Under `error_set` a move from x to y counts when f(y) ≠ h(y) (Theorem 4), and under
-    `label_change` when f(y) ≠ h(x) (Definition 2). Either way y must lie in the support.
+    Parameters
+    ----------
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    scoring : {"error_set", "label_change"}
+        With f the classifier and h the ground truth, a move from x to y succeeds if f(y) ≠ h(y)
+        (Theorem 4), or if f(y) ≠ h(x) (Definition 2). Either way y must lie in the support.
+    closed : bool
+        Whether a move may be exactly ε long.
+
+    Raises
+    ------
+    InvalidValue
+        If the ball is open and ε is 0.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> tasks.Threat(0.3).radius, tasks.Threat(0.3, closed=False).radius < 0.3
+    (0.3, True)
     """
 
     eps: float
@@ -81,7 +99,30 @@ class Threat:
 
 
 class Task(ABC):
-    """A distribution on R^d with separable classes. Subclass it, or use `CustomTask`."""
+    """A distribution on R^d with separable classes. Subclass it, or use `CustomTask`.
+
+    Attributes
+    ----------
+    d : int
+        The dimension of the space.
+    gap : float or None
+        The distance between the classes, where it is known.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> points = task.sample(5, np.random.default_rng(0))
+    >>> task.in_support(points).tolist()
+    [True, True, True, True, True]
+    >>> task.truth([[1, 0], [1, 2]]).tolist()
+    [0, 1]
+    >>> [part.shape for part in task.training_set(8)]
+    [(8, 2), (8,)]
+    >>> print(task.reachable(task.truth, points, tasks.Threat(1)))
+    None
+    """
 
     d: int
     gap: float | None = None
@@ -89,24 +130,66 @@ class Task(ABC):
 
     @abstractmethod
     def sample(self, count: int, rng: Rng) -> Floats:
-        """Independent points of the distribution."""
+        """Independent points of the distribution.
+
+        Parameters
+        ----------
+        count : int
+            How many.
+        rng : numpy.random.Generator
+            The source of randomness.
+        """
 
     @abstractmethod
     def truth(self, points: Floats) -> Labels:
-        """The ground truth."""
+        """The true label, 0 or 1, of each point.
+
+        Parameters
+        ----------
+        points : array
+            A row for each point.
+        """
 
     @abstractmethod
     def in_support(self, points: Floats) -> Mask:
-        """Which points lie in the support, to a relative 10⁻⁹."""
+        """Which points lie in the support, to a relative 10⁻⁹.
+
+        Parameters
+        ----------
+        points : array
+            A row for each point.
+        """
 
     def reachable(self, classifier: Any, points: Floats, threat: Threat) -> Mask | None:
-        """Which points an all-knowing adversary can attack, or `None` if that is not known."""
+        """Which points an all-knowing adversary can attack, or `None` if that is not known.
+
+        Override it to have `estimate_adversarial_risk` decide each sampled point.
+
+        Parameters
+        ----------
+        classifier : callable
+            From points to labels, or an object with `predict`.
+        points : array
+            A row for each point.
+        threat : Threat
+            The ball, and what counts as a success.
+        """
         return None
 
     def training_set(
         self, m: int, *, sampling: str = "iid", seed: int | Rng = 0
     ) -> tuple[Floats, Labels]:
-        """Points and labels: `m` of them, or a Poisson process with `m` on average."""
+        """Random points, and their true labels.
+
+        Parameters
+        ----------
+        m : int
+            The size.
+        sampling : {"iid", "poisson"}
+            Whether a training set has exactly the stated size, or a Poisson size with that mean.
+        seed : int
+            For the random draws.
+        """
         rng, m = generator(seed), integer(m, "m")
         if one_of(sampling, "sampling", ("iid", "poisson")) == "poisson":
             m = int(rng.poisson(m))
@@ -125,7 +208,33 @@ class TwoSheets(ArrayValue, Task):
 
 
 class CustomTask(Task):
-    """A task from three functions: `sample(count, rng)`, `truth(points)`, `in_support(points)`."""
+    """A task from three functions. Points are the rows of an array.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space.
+    sample : callable
+        `(count, rng) -> points`.
+    truth : callable
+        From points to labels, 0 or 1.
+    in_support : callable
+        From points to Booleans.
+    gap : float, optional
+        The distance between the classes, which `defend` needs.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> signs = tasks.CustomTask(
+    ...     1,
+    ...     sample=lambda count, rng: rng.choice([-1.0, 1.0], (count, 1)),
+    ...     truth=lambda x: x[:, 0] > 0,
+    ...     in_support=lambda x: abs(x[:, 0]) == 1,
+    ... )
+    >>> tasks.estimate_risk(signs, lambda x: x[:, 0] < 0, samples=100).value
+    1.0
+    """
 
     def __init__(
         self,
@@ -157,12 +266,15 @@ class KnownClassifier(ArrayValue):
     """A classifier whose geometry is known. Each method gives `None` where it has no answer."""
 
     def exact_risk(self, task: Task) -> float | None:
+        """R(f) on the task from a closed form, or `None` where there is none."""
         return None
 
     def exact_adversarial_risk(self, task: Task, threat: Threat) -> float | None:
+        """AR(f, ε) on the task from a closed form, or `None` where there is none."""
         return None
 
     def reachable(self, task: Task, points: Floats, threat: Threat) -> Mask | None:
+        """Which points some move attacks successfully, or `None` if that is not known."""
         return None
 
 
@@ -176,10 +288,12 @@ class KnownMove(ArrayValue):
     def __call__(self, points: Floats) -> Floats: ...
 
     def check_length(self, threat: Threat) -> None:
+        """Raise `IllegalMove` if its longest move is too long for the threat."""
         if self.eps > threat.radius * (1 + TOLERANCE):
             raise _too_far(self.eps, threat)
 
     def exact_success(self, task: Task, classifier: Any, scoring: str) -> float | None:
+        """AR(f, p) on the task from a closed form, or `None` where there is none."""
         return None
 
 
@@ -226,8 +340,26 @@ def fit(learner: Any, points: Floats, labels: Labels, rng: Rng) -> Any:
 
 
 class QueryBox:
-    """A classifier that answers `budget` points at most. Any point of R^d may be asked.
+    """A classifier as a black box: `box(points)` gives labels, for one query a row.
 
+    Any point of R^d may be asked.
+
+    Parameters
+    ----------
+    classifier : callable
+        From points to labels, or an object with `predict`.
+    d : int
+        The dimension of the space.
+    budget : int
+        The most queries.
+
+    Raises
+    ------
+    BudgetExceeded
+        From a call beyond the budget, or after the adversary has returned.
+
+    Examples
+    --------
     >>> box = QueryBox(lambda points: points[:, 0] > 0, 1, 3)
     >>> box([[1.0], [-1.0]]).tolist(), box.remaining
     ([1, 0], 1)
@@ -243,14 +375,17 @@ class QueryBox:
 
     @property
     def budget(self) -> int:
+        """The most queries."""
         return self._budget
 
     @property
     def queries(self) -> int:
+        """The queries so far."""
         return self._queries
 
     @property
     def remaining(self) -> int:
+        """The queries that are left."""
         return self._budget - self._queries
 
     def __call__(self, points: Any) -> Labels:
@@ -273,7 +408,23 @@ class QueryBox:
 
 @dataclass(frozen=True)
 class Attack:
-    """What an adversary returned, and how many queries it spent."""
+    """The result of `attack`.
+
+    Attributes
+    ----------
+    perturbation : callable
+        What the adversary returned: a map from points to moved points.
+    queries : int
+        How many it spent.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> tasks.attack(task, cap, tasks.RandomCapAdversary(), 0.2, 100).queries
+    100
+    """
 
     perturbation: Perturbation
     queries: int
@@ -290,7 +441,47 @@ def attack(
     seed: int | Rng = 0,
     timeout: float | None = None,
 ) -> Attack:
-    """Run an adversary against one classifier. Past `timeout`, its next query is `TimedOut`."""
+    """Run an adversary against one classifier, which it sees through a `QueryBox`.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier : callable
+        From points to labels, or an object with `predict`.
+    adversary : callable
+        `(box, task, eps, rng) -> perturbation`.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    budget : int
+        The most queries.
+    closed : bool
+        Whether a move may be exactly ε long.
+    seed : int
+        For the random draws.
+    timeout : float, optional
+        Seconds.
+
+    Returns
+    -------
+    Attack
+
+    Raises
+    ------
+    BudgetExceeded
+        If the adversary asks too often.
+    TimedOut
+        If it asks after the time limit.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> run = tasks.attack(task, cap, tasks.RandomCapAdversary(), 0.2, 100)
+    >>> tasks.exact_success(task, cap, run.perturbation, 0.2) > tasks.exact_risk(task, cap)
+    True
+    """
     instance(task, "task", Task)
     function(adversary, "adversary", "(box, task, eps, rng) -> perturbation")
     box = QueryBox(classifier, task.d, budget)

@@ -161,7 +161,25 @@ class _Hunt:
 
 @dataclass(frozen=True, kw_only=True)
 class IntervalHunter:
-    """The adaptive adversary. `spacing` is the mean distance between training points of a line."""
+    """An adaptive adversary for k-NN on `TwoIntervals`.
+
+    It sweeps both lines on ever finer grids, traces each error that it meets to both ends, and then
+    moves each point to a known error within reach.
+
+    Parameters
+    ----------
+    spacing : float
+        The mean distance between the training points of a line.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> run = tasks.attack(task, f, tasks.IntervalHunter(), 1, 100)
+    >>> round(tasks.exact_success(task, f, run.perturbation, 1), 1)
+    0.3
+    """
 
     spacing: float = 1.0
 

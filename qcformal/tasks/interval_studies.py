@@ -21,9 +21,31 @@ from qcformal.tasks.trials import Trials
 def interval_experiment(
     m: int, gap: float, *, eps: float | None = None, k: int = 1, **rules: Any
 ) -> Experiment:
-    """Theorem 2's setting: intervals of length m, k-NN on 2m points, and by default ε = gap.
+    """The setting of Theorem 2: k-NN, trained on 2m points of two intervals of length m.
 
-    `rules` are the options of `Experiment`.
+    Parameters
+    ----------
+    m : int
+        The length of the intervals.
+    gap : float
+        The distance between the intervals.
+    eps : float, optional
+        ε, the longest move. The default is the gap.
+    k : int
+        The number of neighbours, which is odd.
+    **rules
+        The options of `Experiment`.
+
+    Returns
+    -------
+    Experiment
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> setting = tasks.interval_experiment(50, 1)
+    >>> setting.task, setting.m, setting.eps
+    (TwoIntervals(length=50.0, gap=1.0), 100, 1.0)
     """
     m = integer(m, "m", least=1)
     radius = gap if eps is None else eps
@@ -32,7 +54,21 @@ def interval_experiment(
 
 @dataclass(frozen=True)
 class MeanRisks:
-    """The mean risk and adversarial risk over training sets, and each trial's own figures."""
+    """The result of `interval_risks`.
+
+    Attributes
+    ----------
+    risk, adversarial_risk : Estimate
+        The means over the training sets.
+    risks, adversarial_risks : tuple of float
+        The figures of each trial.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> len(tasks.interval_risks(50, 1, trials=3).risks)
+    3
+    """
 
     risk: Estimate
     adversarial_risk: Estimate
@@ -70,7 +106,50 @@ def interval_risks(
     timeout: float | None = None,
     progress: bool = False,
 ) -> MeanRisks:
-    """The risks of k-NN in Theorem 2's setting, exact for each training set."""
+    """The mean risks of k-NN in the setting of `interval_experiment`.
+
+    The figures for each training set come from closed forms.
+
+    Parameters
+    ----------
+    m : int
+        The length of the intervals.
+    gap : float
+        The distance between the intervals.
+    eps : float, optional
+        ε, the longest move. The default is the gap.
+    k : int
+        The number of neighbours, which is odd.
+    sampling : {"iid", "poisson"}
+        Whether a training set has exactly the stated size, or a Poisson size with that mean.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether a move may be exactly ε long.
+    trials : int
+        The number of independent trials.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    executor : concurrent.futures.Executor, optional
+        Runs the trials. The result does not depend on it.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    MeanRisks
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> found = tasks.interval_risks(50, 1, trials=10)
+    >>> found.risk.value < found.adversarial_risk.value
+    True
+    """
     plan = Trials(trials, seed, confidence, executor, Deadline(timeout), progress)
     rules = {"sampling": sampling, "scoring": scoring, "closed": closed}
     setting = interval_experiment(m, gap, eps=eps, k=k, **rules)
@@ -94,9 +173,46 @@ def interval_query_growth(
     timeout: float | None = None,
     **search: Any,
 ) -> dict[int, QueryUpperBound]:
-    """For each m, the queries that an adversary needs: by default, `IntervalHunter`.
+    """The queries that an adversary needs in the setting of `interval_experiment`, as m grows.
 
-    `search` are the options of `query_upper_bound`.
+    Parameters
+    ----------
+    sizes : list of int
+        The values of m.
+    gap : float
+        The distance between the intervals.
+    adversary : callable, optional
+        The default is `IntervalHunter`.
+    eps : float, optional
+        ε, the longest move. The default is the gap.
+    k : int
+        The number of neighbours, which is odd.
+    sampling : {"iid", "poisson"}
+        Whether a training set has exactly the stated size, or a Poisson size with that mean.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether a move may be exactly ε long.
+    alpha : float
+        α. The adversary wins a trial if its success is at least α·AR(f, ε).
+    kappa : float
+        κ. The adversary has to win with probability 1 − κ.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+    **search
+        The options of `query_upper_bound`. `max_budget` defaults to 256·m.
+
+    Returns
+    -------
+    dict
+        A `QueryUpperBound` for each m.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> found = tasks.interval_query_growth([20, 200], 1, trials=2, resolution=0.5)
+    >>> found[20].queries.value < found[200].queries.value
+    True
     """
     deadline = Deadline(timeout)
     rules = {"sampling": sampling, "scoring": scoring, "closed": closed, "alpha": alpha}

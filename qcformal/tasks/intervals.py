@@ -23,7 +23,25 @@ from qcformal.tasks.frame import KnownClassifier, Task, Threat, TwoSheets
 
 
 class TwoIntervals(TwoSheets):
-    """The paper's task with m = `length` and z = `gap`. It trains on 2·length points."""
+    """The task of Section 4.1: two parallel intervals in the plane, of equal mass.
+
+    Class 0 is uniform on [0, length] × {0}, and class 1 on [0, length] × {gap}.
+
+    Parameters
+    ----------
+    length : float
+        The paper's m.
+    gap : float
+        The paper's z.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> task.truth(task.place(np.array([1, 3]), np.array([0, 1]))).tolist()
+    [0, 1]
+    """
 
     _fields = ("length", "gap")
     d = 2
@@ -36,7 +54,15 @@ class TwoIntervals(TwoSheets):
         return self.place(rng.uniform(0, self.length, count), rng.integers(2, size=count))
 
     def place(self, positions: Floats, labels: Labels | int) -> Floats:
-        """The points at these positions, on the lines of these classes."""
+        """The points at these positions, on the lines of these classes.
+
+        Parameters
+        ----------
+        positions : array
+            Along the intervals.
+        labels : array or int
+            The class of each point, or of all.
+        """
         return np.column_stack([positions, np.broadcast_to(labels * self.gap, len(positions))])
 
     def truth(self, points: Floats) -> Labels:
@@ -101,7 +127,27 @@ def _errors_of_many(own: Floats, other: Floats, gap: float, j: int) -> Floats:
 
 
 class NeighbourClassifier(KnownClassifier):
-    """The majority of the k nearest training points, in any dimension, through a KD-tree."""
+    """The k-NN classifier: the majority label of the k nearest training points.
+
+    It works in any dimension. On `TwoIntervals` its risks have closed forms.
+
+    Parameters
+    ----------
+    points : array
+        A row for each training point.
+    labels : array
+        0 or 1 for each.
+    k : int
+        Odd, and at most the number of points.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> f([[1, 0], [4, 0]]).tolist(), [line.tolist() for line in f.error_intervals(task)]
+    ([0, 1], [[[2.5, 4.0]], []])
+    """
 
     _fields = ("points", "labels", "k")
     points: Floats
@@ -137,7 +183,13 @@ class NeighbourClassifier(KnownClassifier):
         return self._errors[task]
 
     def error_intervals(self, task: TwoIntervals) -> tuple[Floats, Floats]:
-        """The error set on the lower line and on the upper, as (start, end) rows."""
+        """The error set on the lower line and on the upper, as (start, end) rows.
+
+        Parameters
+        ----------
+        task : TwoIntervals
+            The task on whose lines the training points lie.
+        """
         if (errors := self._error_set(task)) is None:
             raise InvalidValue(
                 f"task must be the TwoIntervals on whose lines the training points lie, not {task}"
@@ -167,7 +219,19 @@ class NeighbourClassifier(KnownClassifier):
 
 @dataclass(frozen=True, kw_only=True)
 class NearestNeighbours:
-    """The k-NN learner, for odd k."""
+    """The k-NN learner. Called with points and labels, it returns a `NeighbourClassifier`.
+
+    Parameters
+    ----------
+    k : int
+        Odd, so that votes cannot tie.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> tasks.NearestNeighbours()([[0, 0], [0, 2]], [0, 1])([[5, 1.5]]).tolist()
+    [1]
+    """
 
     k: int = 1
 
@@ -201,7 +265,19 @@ def _mass(parts: tuple[Floats, Floats], task: TwoIntervals) -> float:
 
 @dataclass(frozen=True)
 class NeighbourRisks:
-    """The risk and the adversarial risk of one trained classifier."""
+    """The result of `nearest_neighbour_risks`.
+
+    Attributes
+    ----------
+    risk, adversarial_risk : float
+        R(f) and AR(f, ε) of one trained classifier.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> tasks.nearest_neighbour_risks([0], [0, 4], length=4, gap=2, eps=1).risk
+    0.1875
+    """
 
     risk: float
     adversarial_risk: float
@@ -218,10 +294,38 @@ def nearest_neighbour_risks(
     scoring: str = "error_set",
     closed: bool = True,
 ) -> NeighbourRisks:
-    """The risks of k-NN trained on these positions along the two intervals, in O(m log m).
+    """The risk and adversarial risk of k-NN on `TwoIntervals`, in time O(m log m).
 
-    A lone point at which the two classes tie is no error.
+    An isolated point at which the two classes tie is not an error.
 
+    Parameters
+    ----------
+    lower, upper : list of float
+        The positions of the training points on the two intervals, within [0, length].
+    length : float
+        Of the intervals.
+    gap : float
+        The distance between the intervals.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    k : int
+        The number of neighbours, which is odd.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether a move may be exactly ε long.
+
+    Returns
+    -------
+    NeighbourRisks
+
+    Raises
+    ------
+    InvalidValue
+        If there are fewer than k training points.
+
+    Examples
+    --------
     >>> nearest_neighbour_risks([0], [0, 4], length=4, gap=2, eps=1)
     NeighbourRisks(risk=0.1875, adversarial_risk=0.3125)
     """

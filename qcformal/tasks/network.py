@@ -44,7 +44,22 @@ _FIRST_BIAS = -1.3
 
 
 class QuadraticNetwork(KnownClassifier):
-    """One hidden layer of squares. `weights` has a row for each hidden unit."""
+    """The classifier that gives 1 where scale·‖Wx‖² + bias > 0: one hidden layer of squares.
+
+    Parameters
+    ----------
+    weights : array
+        W, with a row for each hidden unit.
+    scale, bias : float
+        The output unit's weight and bias.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> f = tasks.QuadraticNetwork([[1, 0], [0, 2]], 1, -2)
+    >>> f([[1, 0], [0, 1]]).tolist(), f.ellipsoid.alphas.tolist()
+    ([0, 1], [0.5, 2.0])
+    """
 
     _fields = ("weights", "scale", "bias")
     weights: Floats
@@ -95,7 +110,26 @@ def _gradient(parameters: Floats, points: Floats, labels: Labels) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class QuadraticLearner:
-    """Adam on the logistic loss, cycling through the training set. `hidden` defaults to 2d."""
+    """Trains a `QuadraticNetwork` by Adam on the logistic loss, cycling through the training set.
+
+    Parameters
+    ----------
+    hidden : int, optional
+        The number of hidden units. The default is 2d.
+    steps : int
+        The number of steps of Adam.
+    batch : int
+        The number of points in a step.
+    rate : float
+        The learning rate.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> tasks.Experiment(task, tasks.QuadraticLearner(steps=20), 100, 0.1).train().weights.shape
+    (6, 3)
+    """
 
     hidden: int | None = None
     steps: int = 3000
@@ -157,7 +191,45 @@ def train_quadratic_network(
     timeout: float | None = None,
     progress: bool = False,
 ) -> QuadraticNetwork:
-    """Train on fresh points at every step. Raises `TimedOut` rather than stop half trained."""
+    """Train a quadratic network by Adam on the logistic loss, with fresh points at every step.
+
+    Parameters
+    ----------
+    task : Task
+        The source of the points.
+    hidden : int, optional
+        The number of hidden units. The default is 2d.
+    steps : int
+        The number of steps of Adam.
+    batch : int
+        The number of points in a step.
+    rate : float
+        The learning rate.
+    seed : int
+        For the random draws.
+    timeout : float, optional
+        Seconds.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    QuadraticNetwork
+
+    Raises
+    ------
+    TimedOut
+        If the time runs out before the last step.
+    InvalidValue
+        If training diverges.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> tasks.exact_risk(task, tasks.train_quadratic_network(task, steps=300)) < 0.1
+    True
+    """
     instance(task, "task", Task)
     learner = QuadraticLearner(hidden=hidden, steps=steps, batch=batch, rate=rate)
     rng = generator(seed, 0)
@@ -171,6 +243,29 @@ def recover_ellipsoid(box: QueryBox, d: int) -> Ellipsoid:
 
     Along a direction v the label changes at the radius (vᵀAv)^(−½), which bisection finds. The
     directions eᵢ and (eᵢ + eⱼ)/√2 determine A, so b bits of each cost b·d(d + 1)/2 queries.
+
+    Parameters
+    ----------
+    box : QueryBox
+        The classifier. Its remaining queries are spent, up to 48 for each entry.
+    d : int
+        The dimension of the space, at least 2.
+
+    Returns
+    -------
+    Ellipsoid
+
+    Raises
+    ------
+    InvalidValue
+        If fewer than d(d + 1)/2 queries remain.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> box = tasks.QueryBox(tasks.Ellipsoid([0.5, 2]), 2, 60)
+    >>> tasks.recover_ellipsoid(box, 2).alphas.round(3).tolist()
+    [0.5, 2.0]
     """
     first, second = np.triu_indices(integer(d, "d", least=2))
     if not (bits := min(box.remaining // len(first), _MOST_BITS)):
@@ -191,7 +286,23 @@ def recover_ellipsoid(box: QueryBox, d: int) -> Ellipsoid:
 
 @dataclass(frozen=True, kw_only=True)
 class EllipsoidAdversary:
-    """Recover the ellipsoid, then attack the copy as a white box. With too few queries, stay."""
+    """The adversary that calls `recover_ellipsoid`, and attacks the copy as a white box.
+
+    With fewer than d(d + 1)/2 queries it moves nothing. The task is `ConcentricSpheres`.
+
+    Parameters
+    ----------
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task, f = tasks.ConcentricSpheres(3), tasks.Ellipsoid([1.6, 0.8, 0.8])
+    >>> run = tasks.attack(task, f, tasks.EllipsoidAdversary(), 0.2, 60)
+    >>> tasks.estimate_success(task, f, run.perturbation, 0.2, samples=500).value > 0.25
+    True
+    """
 
     scoring: str = "error_set"
 

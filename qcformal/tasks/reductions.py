@@ -20,11 +20,35 @@ from qcformal.tasks.spheres import ConcentricSpheres
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Emulation:
-    """The classifier that a reduction shows to its inner adversary.
+    """The classifier that `EmulateIndependent` or `EmulateGeneral` shows to its inner adversary.
 
-    For each i it asks the real classifier at `maps[i]`·x, on the other sphere if `swaps[i]`. It
-    joins the answers with the `added` caps: as errors if `repaired`, and otherwise as labels.
-    `layout` holds the centres that Algorithm 2 drew from G.
+    For each copy i, it asks the real classifier at `maps[i]`·x, and joins the answers by OR.
+
+    Attributes
+    ----------
+    classifier : callable
+        The real classifier.
+    task : ConcentricSpheres
+        The two spheres.
+    maps : tuple
+        A matrix for each copy, or `None` for the identity.
+    swaps : tuple of bool
+        Whether each copy asks on the other sphere.
+    added : Caps or None
+        The further caps of Algorithm 1.
+    layout : array or None
+        The centres that Algorithm 2 drew from G.
+    repaired : bool
+        Whether it joins errors, or, as printed, labels.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> emulation = tasks.EmulateGeneral(tasks.Identity(), 3).emulate(cap, task)
+    >>> len(emulation.caps(cap).centres)
+    3
     """
 
     classifier: Any
@@ -51,7 +75,13 @@ class Emulation:
         return joined ^ truth if self.repaired else joined
 
     def caps(self, hidden: Caps) -> Caps:
-        """The caps that the queries emulate, when the real classifier is the cap `hidden`."""
+        """The caps on which this classifier is meant to be wrong, as `Caps`.
+
+        Parameters
+        ----------
+        hidden : Caps
+            The real classifier.
+        """
         instance(hidden, "hidden", Caps)
         real = hidden.centres * self.task.radii(hidden.spheres)[:, None]
         parts = [self.carry(i, real, back=True) for i in range(len(self.maps))]
@@ -81,16 +111,48 @@ class _Reduction:
 
 @dataclass(frozen=True, kw_only=True)
 class EmulateIndependent(_Reduction):
-    """Algorithm 1: add k − 1 random caps of mass δ/k. It spends one query for each inner one.
+    """Algorithm 1: an adversary for one cap, from one for k independent caps.
 
-    As printed (`repaired=False`) line 6 takes the OR of labels. That hides every added cap of the
-    outer sphere, and flips nearly every label when T swaps the spheres. The repair ORs errors.
+    It adds k − 1 random caps of mass δ/k, and spends one query for each of the inner adversary's.
+
+    Parameters
+    ----------
+    adversary : callable
+        The inner adversary, which is made for k caps.
+    k : int
+        The number of caps.
+    repaired : bool
+        Whether line 6 takes the OR of errors. As printed, it takes the OR of labels, which hides
+        every added cap of the outer sphere, and flips nearly every label when T swaps the spheres.
+    delta : float
+        δ, the sum of the caps' masses.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> reduction = tasks.EmulateIndependent(tasks.RandomCapAdversary(), 2, delta=0.2)
+    >>> tasks.attack(task, cap, reduction, 0.2, 100).queries
+    100
+    >>> len(reduction.emulate(cap, task).added.centres)
+    1
     """
 
     delta: float = 0.01
 
     def emulate(self, classifier: Any, task: Any, *, seed: int | Rng = 0) -> Emulation:
-        """Lines 1 to 6: the classifier that the inner adversary sees."""
+        """The `Emulation` that the inner adversary sees (lines 1 to 6).
+
+        Parameters
+        ----------
+        classifier : callable
+            From points to labels, or an object with `predict`.
+        task : ConcentricSpheres
+            The two spheres.
+        seed : int
+            For the random draws.
+        """
         instance(task, "task", ConcentricSpheres)
         rng, mass = generator(seed), share(self.delta, "delta") / self.k
         centres, bits = sphere_points(task.d, self.k - 1, rng), rng.integers(2, size=self.k)
@@ -119,19 +181,51 @@ def _rotation_to(target: Floats) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class EmulateGeneral(_Reduction):
-    """Algorithm 2: make k rotated copies of the hidden cap. Each inner query costs k.
+    """Algorithm 2: an adversary for one cap, from one for k caps that are laid out by G.
 
-    The repair ORs errors, queries through the inverse of M·Rᵢ so that copy i lies at M·Rᵢ·u, and
-    reads line 12 as a mixture. As printed (`repaired=False`), the pointwise mean leaves the sphere.
+    It makes k rotated copies of the hidden cap, so each query of the inner adversary costs k.
 
-    One fault remains: the copies have G's relative positions only if the hidden centre u is e₁,
-    since Rᵢe₁ = yᵢ says nothing about Rᵢu. Compare `Emulation.caps` with `Emulation.layout`.
+    One fault is not repaired. The copies have G's relative positions only if the hidden centre u is
+    e₁, since Rᵢe₁ = yᵢ says nothing about Rᵢu. Compare `Emulation.caps` with `Emulation.layout`.
+
+    Parameters
+    ----------
+    adversary : callable
+        The inner adversary, which is made for k caps.
+    k : int
+        The number of caps.
+    repaired : bool
+        Whether it takes the OR of errors, queries through the inverse of M·Rᵢ so that copy i lies
+        at M·Rᵢ·u, and reads line 12 as a mixture. As printed, the pointwise mean leaves the sphere.
+    layout : str or callable
+        The relative positions of the caps, as for `RotatedCaps`.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> reduction = tasks.EmulateGeneral(tasks.RandomCapAdversary(), 2)
+    >>> tasks.attack(task, cap, reduction, 0.2, 100).queries
+    100
+    >>> reduction.emulate(cap, task)
+    Emulation(copies=2, repaired=True)
     """
 
     layout: Layout = "orthogonal"
 
     def emulate(self, classifier: Any, task: Any, *, seed: int | Rng = 0) -> Emulation:
-        """Lines 1 to 9: the classifier that the inner adversary sees."""
+        """The `Emulation` that the inner adversary sees (lines 1 to 9).
+
+        Parameters
+        ----------
+        classifier : callable
+            From points to labels, or an object with `predict`.
+        task : ConcentricSpheres
+            The two spheres.
+        seed : int
+            For the random draws.
+        """
         instance(task, "task", ConcentricSpheres)
         rng = generator(seed)
         layout = arrange(self.layout, self.k, task.d, rng)

@@ -135,7 +135,32 @@ def _closed_form(value: float | None, figure: str, task: Task, classifier: Any) 
 
 
 def exact_risk(task: Task, classifier: Any) -> float:
-    """R(f) = P[f(x) ≠ h(x)] (Definition 1), from a closed form."""
+    """The risk R(f) = P[f(x) ≠ h(x)] (Definition 1), from a closed form. h is the ground truth.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier
+        A built-in classifier, such as `Caps`.
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    InvalidValue
+        If no closed form is known. Use `estimate_risk`.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> tasks.exact_risk(task, cap)
+    0.05
+    """
     instance(task, "task", Task)
     return _closed_form(known_risk(task, classifier), "risk", task, classifier)
 
@@ -143,7 +168,40 @@ def exact_risk(task: Task, classifier: Any) -> float:
 def exact_adversarial_risk(
     task: Task, classifier: Any, eps: float, *, scoring: str = "error_set", closed: bool = True
 ) -> float:
-    """AR(f, ε), the mass that some move within ε attacks, from a closed form."""
+    """The adversarial risk AR(f, ε), from a closed form.
+
+    It is the probability of a point from which some move within ε succeeds.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier
+        A built-in classifier, such as `Caps`.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether a move may be exactly ε long.
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    InvalidValue
+        If no closed form is known. Use `estimate_adversarial_risk`.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> tasks.exact_adversarial_risk(task, f, 1)
+    0.3125
+    """
     instance(task, "task", Task)
     value = known_adversarial_risk(task, classifier, Threat(eps, scoring, closed))
     return _closed_form(value, "adversarial_risk", task, classifier)
@@ -158,7 +216,44 @@ def exact_success(
     scoring: str = "error_set",
     closed: bool = True,
 ) -> float:
-    """AR(f, p), the mass that a built-in perturbation attacks, from a closed form."""
+    """An attack's success AR(f, p), from a closed form.
+
+    It is the probability of a point whose move under the perturbation p succeeds.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier
+        A built-in classifier, such as `Caps`.
+    perturbation
+        A built-in perturbation, such as `Push`.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether a move may be exactly ε long.
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    InvalidValue
+        If no closed form is known. Use `estimate_success`.
+    IllegalMove
+        If a move is longer than ε.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> round(tasks.exact_success(task, cap, tasks.Push(task, [[1, 0, 0]], 0.2), 0.2), 4)
+    0.0838
+    """
     instance(task, "task", Task)
     value = known_success(task, classifier, perturbation, Threat(eps, scoring, closed))
     return _closed_form(value, "success", task, classifier)
@@ -183,7 +278,36 @@ def estimate_risk(
     confidence: float = 0.95,
     timeout: float | None = None,
 ) -> Estimate:
-    """R(f) by sampling."""
+    """The risk R(f) = P[f(x) ≠ h(x)], by sampling. h is the ground truth.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier : callable
+        From points to labels, or an object with `predict`.
+    samples : int
+        The number of test points.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+
+    Returns
+    -------
+    Estimate
+        With a Clopper–Pearson interval.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> cap = tasks.Caps(task, [[1, 0, 0]], 0.1)
+    >>> round(tasks.estimate_risk(task, cap).value, 2)
+    0.05
+    """
     return _estimate(task, wrong(task, classifier), samples, seed, confidence, Deadline(timeout))
 
 
@@ -200,11 +324,48 @@ def estimate_adversarial_risk(
     confidence: float = 0.95,
     timeout: float | None = None,
 ) -> Estimate:
-    """AR(f, ε) by sampling.
+    """The adversarial risk AR(f, ε), by sampling.
 
-    Where the geometry is known, each sampled point is decided. Otherwise a point counts when one
-    of `witnesses` other points of the support is a successful move for it. That can only miss
-    attacks, so the value is then a lower estimate, and the interval's upper end is 1.
+    Where the classifier's geometry is known, each test point is decided. Otherwise a point counts
+    if it is misclassified, or can move successfully to one of some other random points of the
+    support.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier : callable
+        From points to labels, or an object with `predict`.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether a move may be exactly ε long.
+    samples : int
+        The number of test points.
+    witnesses : int
+        The number of those other points.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+
+    Returns
+    -------
+    Estimate
+        A search among witnesses can miss attacks. The value is then a lower estimate, and the
+        interval's upper end is 1.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> round(tasks.estimate_adversarial_risk(task, f, 1).value, 1)
+    0.3
     """
     instance(task, "task", Task)
     threat, deadline = Threat(eps, scoring, closed), Deadline(timeout)
@@ -227,6 +388,50 @@ def estimate_success(
     confidence: float = 0.95,
     timeout: float | None = None,
 ) -> Estimate:
-    """AR(f, p) by sampling. A move that is too long raises `IllegalMove`."""
+    """An attack's success AR(f, p), by sampling.
+
+    It is the probability of a point whose move under the perturbation p succeeds.
+
+    Parameters
+    ----------
+    task : Task
+        The distribution and its ground truth.
+    classifier : callable
+        From points to labels, or an object with `predict`.
+    perturbation : callable
+        From points to moved points.
+    eps : float
+        ε, the longest move in ℓ2 norm.
+    scoring : {"error_set", "label_change"}
+        What counts as a successful move: see `Threat`.
+    closed : bool
+        Whether a move may be exactly ε long.
+    samples : int
+        The number of test points.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+
+    Returns
+    -------
+    Estimate
+        With a Clopper–Pearson interval.
+
+    Raises
+    ------
+    IllegalMove
+        If a move is longer than ε.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> round(tasks.estimate_success(task, f, lambda x: x, 1).value, 1)
+    0.2
+    """
     test = succeeds(task, classifier, perturbation, Threat(eps, scoring, closed))
     return _estimate(task, test, samples, seed, confidence, Deadline(timeout))

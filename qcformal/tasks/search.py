@@ -19,10 +19,27 @@ from qcformal.tasks.trials import Trials
 class QueryUpperBound:
     """The queries that one adversary needs. A better adversary may need fewer.
 
-    `queries.value` is the least budget tried that won a share 1 − κ of the trials, or infinity.
-    At `queries.upper` the win rate's whole interval is above 1 − κ, which takes at least about
-    3.7/κ trials. Below `queries.lower` it is wholly beneath. The interval assumes that more
-    queries never hurt the adversary. `curve` has every budget that was tried.
+    Attributes
+    ----------
+    queries : Estimate
+        Its value is the least budget tried that won a share 1 − κ of the trials, or infinity. At
+        its upper end the win rate's whole interval is above 1 − κ, which takes about 3.7/κ trials
+        or more. Below its lower end that interval is wholly beneath 1 − κ. This assumes that more
+        queries never hurt the adversary.
+    curve : tuple of AttackReport
+        One for each budget that was tried.
+    kappa : float
+        κ.
+    judged : str
+        The least exact `judged` of those reports.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> setting = tasks.interval_experiment(50, 1)
+    >>> found = tasks.query_upper_bound(setting, tasks.Identity(), max_budget=4, trials=2)
+    >>> found.queries.value, [report.budget for report in found.curve]
+    (inf, [0, 4])
     """
 
     queries: Estimate
@@ -64,7 +81,44 @@ def query_upper_bound(
     timeout: float | None = None,
     progress: bool = False,
 ) -> QueryUpperBound:
-    """Search over budgets, by growing and then bisecting to a relative `resolution`."""
+    """The least budget found with which an adversary wins a share 1 − κ of the trials.
+
+    It is an upper bound on the query complexity. The search grows the budget, and then bisects.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        The task, the learner and the rules of the attack.
+    adversary : callable
+        `(box, task, eps, rng) -> perturbation`.
+    max_budget : int
+        The largest budget to try.
+    resolution : float
+        The relative width at which bisection stops.
+    trials : int
+        The number of independent trials.
+    seed : int
+        For the random draws.
+    confidence : float
+        The level of the intervals.
+    executor : concurrent.futures.Executor, optional
+        Runs the trials. The result does not depend on it.
+    timeout : float, optional
+        Seconds. What is not done by then widens the intervals.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    QueryUpperBound
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> setting = tasks.interval_experiment(50, 1)
+    >>> tasks.query_upper_bound(setting, tasks.IntervalHunter(), trials=2).queries.value < 500
+    True
+    """
     instance(experiment, "experiment", Experiment)
     plan = Trials(trials, seed, confidence, executor, Deadline(timeout), progress)
     most, resolution = integer(max_budget, "max_budget"), real(resolution, "resolution")

@@ -44,7 +44,16 @@ class _Swap(KnownMove):
 
 @dataclass(frozen=True)
 class Identity:
-    """The adversary that asks nothing and moves nothing."""
+    """The adversary that asks nothing and moves nothing. Its success is the risk.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> tasks.exact_success(task, f, tasks.attack(task, f, tasks.Identity(), 1, 0).perturbation, 1)
+    0.1875
+    """
 
     def __call__(self, box: QueryBox, task: Task, eps: float, rng: Rng) -> Perturbation:
         return Stay()
@@ -52,7 +61,19 @@ class Identity:
 
 @dataclass(frozen=True)
 class Jump:
-    """Move straight to the other line or sphere, with no query. Stay put if ε falls short."""
+    """The adversary that moves each point straight to the other line or sphere, with no query.
+
+    It moves nothing if ε is below the gap. The task is `TwoIntervals` or `ConcentricSpheres`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from qcformal import tasks
+    >>> task = tasks.TwoIntervals(4, 2)
+    >>> f = tasks.NeighbourClassifier([[0, 0], [0, 2], [4, 2]], [0, 1, 1])
+    >>> tasks.attack(task, f, tasks.Jump(), 2, 0).perturbation(np.array([[1, 0]])).tolist()
+    [[1.0, 2.0]]
+    """
 
     def __call__(self, box: QueryBox, task: Task, eps: float, rng: Rng) -> Perturbation:
         if not isinstance(task, TwoSheets):

@@ -34,7 +34,25 @@ _HALVINGS = 16
 
 
 class ConcentricSpheres(TwoSheets):
-    """The paper's task in R^d. Off the spheres, the truth is that of the nearer one."""
+    """The task of Section 4.2: two concentric spheres in R^d, of equal mass.
+
+    Class 0 is uniform on the unit sphere, and class 1 on the outer one. Off the spheres, the truth
+    is that of the nearer one.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the space, at least 2.
+    outer : float
+        The outer radius, above 1.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> task.truth([[1, 0, 0], [0, 1.3, 0]]).tolist(), task.radii([0, 1]).tolist()
+    ([0, 1], [1.0, 1.3])
+    """
 
     _fields = ("d", "outer")
     outer: float
@@ -49,7 +67,13 @@ class ConcentricSpheres(TwoSheets):
         return self.outer - 1
 
     def radii(self, labels: Any) -> Floats:
-        """The radius of the sphere of each class."""
+        """The radius of the sphere of each class.
+
+        Parameters
+        ----------
+        labels : array
+            0 or 1 for each radius wanted.
+        """
         return np.where(labels, self.outer, 1.0)
 
     def sample(self, count: int, rng: Rng) -> Floats:
@@ -146,13 +170,27 @@ def _highest(weights: Floats, points: Floats, angle: float) -> Floats:
 
 
 class Ellipsoid(KnownClassifier):
-    """The classifier Σ αᵢzᵢ² > 1 with z = axes·x. The rows of `axes` are orthonormal.
+    """The classifier that gives 1 where Σ αᵢzᵢ² > 1, with z = axes·x.
 
-    >>> task = ConcentricSpheres(3)
-    >>> Ellipsoid([0.8, 0.8, 0.8]).exact_risk(task)
-    0.0
-    >>> round(Ellipsoid([1.6, 0.8, 0.8]).exact_risk(task), 9)
-    0.25
+    Parameters
+    ----------
+    alphas : list of float
+        The αᵢ.
+    axes : array, optional
+        Orthonormal rows. The default is the identity.
+
+    Examples
+    --------
+    >>> from qcformal import tasks
+    >>> task = tasks.ConcentricSpheres(3)
+    >>> f = tasks.Ellipsoid([1.6, 0.8, 0.8])
+    >>> round(tasks.exact_risk(task, f), 9), round(f.log_risk(task), 3)
+    (0.25, -1.386)
+    >>> best = f.best_perturbation(task, 0.2)
+    >>> tasks.estimate_success(task, f, best, 0.2, samples=500).value > 0.25
+    True
+    >>> tasks.Ellipsoid.from_matrix([[2, 0], [0, 1]]).alphas.tolist()
+    [1.0, 2.0]
     """
 
     _fields = ("alphas", "axes")
@@ -170,7 +208,13 @@ class Ellipsoid(KnownClassifier):
 
     @classmethod
     def from_matrix(cls, matrix: Any) -> "Ellipsoid":
-        """The classifier xᵀAx > 1."""
+        """The classifier xᵀAx > 1.
+
+        Parameters
+        ----------
+        matrix : array
+            A, which is square.
+        """
         array = floats(matrix, "matrix", 2)
         array = rows(array, "matrix", len(array))
         alphas, columns = np.linalg.eigh((array + array.T) / 2)
@@ -187,7 +231,13 @@ class Ellipsoid(KnownClassifier):
         return type(task) is ConcentricSpheres and task.d == len(self.alphas)
 
     def log_risk(self, task: ConcentricSpheres) -> float:
-        """The natural logarithm of the risk, also where the risk underflows."""
+        """The natural logarithm of the risk, also where the risk underflows.
+
+        Parameters
+        ----------
+        task : ConcentricSpheres
+            The two spheres.
+        """
         instance(task, "task", ConcentricSpheres)
         if not self._fits(task):
             raise InvalidValue(f"task must have d = {len(self.alphas)}, not {task.d}")
@@ -233,7 +283,17 @@ class Ellipsoid(KnownClassifier):
     def best_perturbation(
         self, task: ConcentricSpheres, eps: float, *, scoring: str = "error_set"
     ) -> "_WhiteBoxMove":
-        """The white-box attack: its success is the adversarial risk for the closed ball."""
+        """The white-box attack: its success is the adversarial risk for the closed ball.
+
+        Parameters
+        ----------
+        task : ConcentricSpheres
+            The two spheres.
+        eps : float
+            ε, the longest move in ℓ2 norm.
+        scoring : {"error_set", "label_change"}
+            What counts as a successful move: see `Threat`.
+        """
         instance(task, "task", ConcentricSpheres)
         return _WhiteBoxMove(self, task, Threat(eps, scoring))
 

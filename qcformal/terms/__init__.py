@@ -43,12 +43,52 @@ __all__ = [
 
 
 def variables(n: int) -> tuple[Term, ...]:
-    """The coordinates x[0], …, x[n − 1] as terms. As a condition, x[i] stands for x[i] = 1."""
+    """The coordinates x[0], …, x[n − 1] as terms. As a condition, x[i] stands for x[i] = 1.
+
+    Parameters
+    ----------
+    n : int
+        The number of coordinates.
+
+    Returns
+    -------
+    tuple of Term
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> terms.variables(3)
+    (x0, x1, x2)
+    """
     return tuple(map(Coordinate, range(integer(n, "n", least=1, most=MAX_DIMENSION))))
 
 
 def evaluate(node: Formula | Term, x: PointLike) -> bool | Number:
-    """The truth of a formula, or the exact value of a term, at the point x."""
+    """The truth of a formula, or the exact value of a term, at the point x.
+
+    Parameters
+    ----------
+    node : Formula, Term or number
+        What to evaluate.
+    x : list of numbers
+        The point.
+
+    Returns
+    -------
+    bool, int or Fraction
+
+    Raises
+    ------
+    InvalidValue
+        If x lacks a coordinate that is used.
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> x = terms.variables(2)
+    >>> terms.evaluate(x[0] + x[1], ["1/2", 1]), terms.evaluate(x[0] > x[1], ["1/2", 1])
+    (Fraction(3, 2), False)
+    """
     root = node if isinstance(node, Node) else as_term(node)
     if (needed := max(coordinates_in(root), default=-1)) >= len(x):
         raise InvalidValue(f"x has {len(x)} coordinates, but x{needed} is used")

@@ -113,6 +113,14 @@ class Formula(Node):
 
     `f == g` is the condition that both hold or neither does, and `f != g` that just one holds. As
     truth values, they tell whether the two are written alike.
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> x = terms.variables(2)
+    >>> inside = (x[0] >= 0) & ~(x[1] > 1)
+    >>> terms.evaluate(inside, [0, 1])
+    True
     """
 
     __slots__ = ()
@@ -136,7 +144,18 @@ def _truth(value: object) -> Formula:
 
 
 class Term(Node):
-    """A real function of a point. It takes `+`, `-`, `*`, `/`, `**`, `abs` and the comparisons."""
+    """A real function of a point. It takes `+`, `-`, `*`, `/`, `**`, `abs` and the comparisons.
+
+    It can be divided only by a constant, and raised only to a whole power up to 64. A comparison
+    gives a `Formula`.
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> x = terms.variables(2)
+    >>> terms.evaluate(abs(x[0] - x[1]) / 2 + x[0] ** 2, [1, 4])
+    Fraction(5, 2)
+    """
 
     __slots__ = ()
 
@@ -424,13 +443,45 @@ def literal(index: int, value: int) -> Formula:
 
 
 def all_of(parts: Iterable[object]) -> Formula:
-    """The condition that all these conditions hold. With none, it is true."""
+    """The condition that all these conditions hold. With none, it is true.
+
+    Parameters
+    ----------
+    parts : iterable
+        Formulas, Booleans, or variables.
+
+    Returns
+    -------
+    Formula
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> terms.all_of(value >= 0 for value in terms.variables(2))
+    (x0 >= 0) & (x1 >= 0)
+    """
     kept = tuple(part for part in map(as_formula, parts) if not is_true(part))
     return FALSE if any(map(is_false, kept)) else kept[0] if len(kept) == 1 else And(kept)
 
 
 def any_of(parts: Iterable[object]) -> Formula:
-    """The condition that at least one of these conditions holds. With none, it is false."""
+    """The condition that at least one of these conditions holds. With none, it is false.
+
+    Parameters
+    ----------
+    parts : iterable
+        Formulas, Booleans, or variables.
+
+    Returns
+    -------
+    Formula
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> terms.any_of(value >= 0 for value in terms.variables(2))
+    (x0 >= 0) | (x1 >= 0)
+    """
     kept = tuple(part for part in map(as_formula, parts) if not is_false(part))
     return TRUE if any(map(is_true, kept)) else kept[0] if len(kept) == 1 else Or(kept)
 
@@ -441,7 +492,23 @@ def linear(weights: Sequence[Number], bias: Number, strict: bool = False) -> Ato
 
 
 def maximum(*parts: object) -> Term:
-    """The greatest of one or more terms or numbers. `maximum(t, 0)` is the ReLU of t."""
+    """The greatest of one or more terms or numbers. `maximum(t, 0)` is the ReLU of t.
+
+    Parameters
+    ----------
+    *parts : Term or number
+        At least one.
+
+    Returns
+    -------
+    Term
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> terms.maximum(terms.variables(1)[0] - 1, 0)
+    maximum(x0 - 1, 0)
+    """
     if not parts:
         raise InvalidValue("maximum and minimum need at least one term")
     sums = tuple(map(flat, parts))
@@ -451,12 +518,47 @@ def maximum(*parts: object) -> Term:
 
 
 def minimum(*parts: object) -> Term:
-    """The least of one or more terms or numbers."""
+    """The least of one or more terms or numbers.
+
+    Parameters
+    ----------
+    *parts : Term or number
+        At least one.
+
+    Returns
+    -------
+    Term
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> terms.evaluate(terms.minimum(*terms.variables(2), 5), [7, 3])
+    3
+    """
     return -maximum(*(-as_term(part) for part in parts))
 
 
 def where(condition: object, then: object, otherwise: object) -> Term:
-    """The term that is `then` where the condition holds, and `otherwise` elsewhere."""
+    """The term that is `then` where the condition holds, and `otherwise` elsewhere.
+
+    Parameters
+    ----------
+    condition : Formula
+        Or a Boolean, or a variable.
+    then, otherwise : Term or number
+        The two values.
+
+    Returns
+    -------
+    Term
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> x = terms.variables(2)
+    >>> terms.evaluate(terms.where(x[0] > 0, x[1], 0), [1, 7])
+    7
+    """
     formula = as_formula(condition)
     if is_true(formula) or is_false(formula):
         return as_term(then if is_true(formula) else otherwise)

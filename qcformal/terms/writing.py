@@ -64,7 +64,24 @@ def _sum(parts: Sequence[str], weights: Sequence[Number], bias: Number = 0) -> s
 
 
 def to_text(root: Node) -> str:
-    """A formula or a term in a line. A very long one is cut short."""
+    """A formula or a term as one line of text. It is cut short after 2,000 characters.
+
+    Parameters
+    ----------
+    root : Formula or Term
+        What to write.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> from qcformal import terms
+    >>> x = terms.variables(2)
+    >>> terms.to_text((2 * x[0] + x[1] >= 1) & x[1])
+    '(2*x0 + x1 >= 1) & x1'
+    """
 
     def visit(node: Any, below: list[tuple[str, bool]]) -> tuple[str, bool]:
         """The text, and whether it needs brackets inside another."""

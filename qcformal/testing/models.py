@@ -38,12 +38,16 @@ def check_model(
     Parameters
     ----------
     model : Model
+        The model to test.
     reference : callable, optional
         What the model should compute, in plain Python, on a tuple of exact numbers.
     points : table, optional
         Typical inputs, around which to test. By default, points of the cube, and for a real model
         also multiples of 1/2 from −4 to 4.
-    trials, seed : int
+    trials : int
+        How many times to repeat the tests.
+    seed : int
+        For the random points and models.
 
     Raises
     ------

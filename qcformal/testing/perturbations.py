@@ -39,6 +39,7 @@ def check_perturbation(
     Parameters
     ----------
     ball : Perturbation
+        The set to test.
     n : int
         The number of features.
     reference : callable, optional
@@ -47,7 +48,10 @@ def check_perturbation(
         By default, points with whole coordinates from −4 to 4, or points of the cube.
     on_cube : bool
         Whether the set is meant for Boolean models.
-    trials, seed : int
+    trials : int
+        How many centres to try.
+    seed : int
+        For the random points and models.
 
     Raises
     ------
