@@ -8,7 +8,6 @@ import pytest
 
 from docs.hooks.names import PUBLIC, members, namespaces, public, results
 
-NAMESPACES = ["qc"]
 # The library builds these, so their constructors are not for users.
 NOT_BUILT_BY_USERS = {"Answers", "Pipeline", "Transcript", "ConceptClass"}
 
@@ -60,7 +59,7 @@ def member_faults(cls):
                 yield f"{name} has no Examples, and the class's do not use it"
 
 
-@pytest.mark.parametrize("space", NAMESPACES)
+@pytest.mark.parametrize("space", namespaces())
 def test_public_docstrings_are_whole(space):
     items, wrong = list(public(namespaces()[space]).values()), []
     for item in [*items, *results(items, set())]:

@@ -11,14 +11,18 @@ INTERNAL = {
     "Ball": "of_size",
     "Box": "in_codes on_columns",
     "Combination": "simplest",
+    "ConcentricSpheres": "turn",
     "Conjunction": "label_words",
     "Constant": "label_floats like",
     "DimensionTable": "heading",
     "Domain": "bind on_columns",
+    "EdgeAdversary": "follow",
+    "Emulation": "carry",
     "Ensemble": "row_strays stray",
     "Forest": "flat trees",
     "Imported": "decisive_rows label_floats lead position_at renamed replay_floats replayed_by "
     "row_estimates scores_at",
+    "KnownMove": "check_length",
     "LabelRule": "allowed clear_position loses wins",
     "Linear": "integers label_floats rounded score_at",
     "LinearClassifier": "integers lead_weights near_lead_bias unscaled",
@@ -31,6 +35,7 @@ INTERNAL = {
     "Relabelled": "simplest",
     "RawTable": "rename rows",
     "Table": "locating",
+    "Threat": "slack",
 }
 
 

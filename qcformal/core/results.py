@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NoReturn, TypeAlias
 
 from qcformal.core.comparisons import Interval, Quantity
 from qcformal.core.errors import InvalidType, InvalidValue, NotExact
-from qcformal.core.numbers import Number, integer, probability, text, to_json
+from qcformal.core.numbers import Number, exact, integer, probability, text, to_json
 
 End: TypeAlias = Number | float
 """An end of `Bounds`: an exact number, or an infinite float."""
@@ -60,6 +60,8 @@ class Bounds(Quantity):
     (3, False)
     >>> qc.Bounds(3, 3) == 3, qc.Bounds(3, 5) == 2, qc.Bounds(3, 5) <= 5
     (True, False, True)
+    >>> qc.Bounds("1/8", "1/4").lower
+    Fraction(1, 8)
     """
 
     lower: End
@@ -71,6 +73,9 @@ class Bounds(Quantity):
     """A risk holds what was asked here, for its certificate."""
 
     def __post_init__(self) -> None:
+        for name in ("lower", "upper"):
+            if isinstance(end := getattr(self, name), str):
+                object.__setattr__(self, name, exact(end, name))
         if not self.lower <= self.upper:
             raise InvalidValue(f"lower must be at most upper, not {self.lower} > {self.upper}")
 

@@ -20,8 +20,27 @@ if TYPE_CHECKING:
 class GameSolution:
     """Bounds on V(q) for every q and on the query complexity, with trees that reach them.
 
-    `curve` holds V(0), V(1), … as far as they were searched: to the first value of 1, unless a
-    limit came first. Each lower bound is the exact success of `tree_at(q)`.
+    Attributes
+    ----------
+    game : AttackGame
+        What was solved.
+    adaptive : bool
+        Whether a query may depend on earlier answers.
+    curve : tuple of Bounds
+        V(0), V(1), … up to the first value of 1, unless a limit came first. Each lower end is the
+        exact success of `tree_at(q)`.
+    query_complexity : Bounds
+        The least q with V(q) ≥ 1 − κ.
+
+    Examples
+    --------
+    >>> import qcformal as qc
+    >>> from qcformal import games
+    >>> solution = qc.solve_game(games.hidden_arc(6, 1, 1))
+    >>> solution.query_complexity.value, solution.success(2).value
+    (3, Fraction(5, 6))
+    >>> len(solution.tree_at(1)), len(solution.queries_at(1))
+    (3, 1)
     """
 
     game: AttackGame
