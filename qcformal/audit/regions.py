@@ -37,7 +37,9 @@ Region: TypeAlias = tuple[Spans, ...]
 
 MISSING: Span = (math.nan, math.nan)
 _MOST_BOXES = 32
-_SEEDS_PER_RULE = 3
+_CANDIDATES = 500
+_SEEDS_PER_RULE = 2
+_CLOSEST, _MIXTURES = 6, 2
 _NEIGHBOURS = 400  # Of a seed, which its region tries to take in.
 _FAILURES = 12  # Of the queries for those.
 _SAMPLE = 2000  # Rows, against which a proposal is tried first.
@@ -53,27 +55,28 @@ def rules(inputs: Inputs, rows: Sequence[RowResult], count: int, deadline: Deadl
     if not seeds:
         return []
     points = np.array([inputs.floats_of(z) for _, z in seeds])
-    space, growers = _Space(inputs, points), {}
-    for flip in dict.fromkeys(flips := [(r.hypothesis_label, r.target_label) for r, _ in seeds]):
-        growers[flip] = _Grower(space, flip, deadline)
-    positions, left = np.array([row.row for row, _ in seeds]), np.ones(len(seeds), dtype=np.bool_)
+    space, positions = _Space(inputs, points), np.array([row.row for row, _ in seeds])
+    flips = [(row.hypothesis_label, row.target_label) for row, _ in seeds]
+    growers = {flip: _Grower(space, flip, deadline) for flip in dict.fromkeys(flips)}
+    alike = {flip: np.array([other == flip for other in flips]) for flip in growers}
+    tried = random.Random(0).sample(range(len(seeds)), min(len(seeds), _CANDIDATES))
+    promise = {}
+    for flip, grower in growers.items():
+        own = [seed for seed in tried if flips[seed] == flip]
+        promise |= dict(zip(own, grower.promise(points[own], points[alike[flip]]), strict=True))
+    left = np.ones(len(seeds), dtype=np.bool_)
     found: list[Rule] = []
-    for seed in random.Random(0).sample(range(len(seeds)), len(seeds)):
+    for seed in sorted(tried, key=promise.__getitem__, reverse=True):
         if len(found) >= _SEEDS_PER_RULE * count or (found and deadline.expired()):
             break
         if left[seed]:
-            alike = np.array([flip == flips[seed] for flip in flips])
-            region = growers[flips[seed]].grown(points[seed], points[alike & left])
-            near = [r.row for r in rows if inputs.own is None or r.target_label == flips[seed][1]]
-            touched = {
-                *space.touched(region, near),
-                *positions[alike & _inside(region, points)].tolist(),
-            }
-            left &= ~np.isin(positions, list(touched))
-            left[seed] = False
-            found.append(
-                Rule(space.conditions(region), *flips[seed], tuple(sorted(touched)), space.stated)
-            )
+            flip = flips[seed]
+            region = growers[flip].grown(points[seed], points[alike[flip] & left])
+            near = [r.row for r in rows if not inputs.alone or r.target_label == flip[1]]
+            within = positions[alike[flip] & _inside(region, points)].tolist()
+            touched = sorted({*space.touched(region, near), *within})
+            left &= ~np.isin(positions, touched)
+            found.append(Rule(space.conditions(region), *flip, tuple(touched), space.stated))
     return _covering(found, count)
 
 
@@ -135,7 +138,15 @@ class _Space:
                 low.tolist(), high.tolist(), np.isnan(seen).any(axis=0).tolist(), strict=True
             )
         )
+        coded = [inputs.categories(j) is not None for j in range(problem.n)]
+        self._widths = np.where(coded, 1, np.fmax(high - low, 1e-300))
         self.stated = tuple(self._condition(j, s, ends=True) for j, s in enumerate(self.scope))
+
+    def by_distance(self, seed: Floats, points: Floats) -> Floats:
+        """The points, nearest first. A whole span, another category or a gap each count 1."""
+        gaps = np.nan_to_num(np.minimum(np.abs(points - seed) / self._widths, 1), nan=0)
+        distances = (gaps + (np.isnan(points) != np.isnan(seed))).sum(axis=1)
+        return points[np.argsort(distances, kind="stable")]
 
     def joined(self, feature: int, spans: Spans, value: float) -> Spans:
         """Spans that also hold a value. Numbers keep to one span, and categories to runs."""
@@ -218,13 +229,23 @@ class _Grower:
                 region = self._widened(region, j)
         return tuple(self._tidied(j, spans) for j, spans in enumerate(region))
 
+    def promise(self, seeds: Floats, others: Floats) -> list[int]:
+        """For each seed, how many mixtures with its closest others keep the labels."""
+        if not len(seeds) or self._deadline.expired():
+            return [0] * len(seeds)
+        others = others[:: -(-len(others) // _SAMPLE)]
+        close = np.array([self._space.by_distance(seed, others)[: _CLOSEST + 1] for seed in seeds])
+        taken = np.random.default_rng(0).random((_MIXTURES, *close.shape)) < 0.5
+        mixtures = np.where(taken, close, seeds[:, None]).reshape(-1, seeds.shape[1])
+        kept = np.ones(len(mixtures), dtype=np.bool_)
+        for model, constant in self._claims:
+            labels = self._space.inputs.labels_of(model, mixtures[kept])
+            kept[kept] = [label == constant.label for label in labels]
+        return list(kept.reshape(taken.shape[:3]).all(axis=0).sum(axis=1).tolist())
+
     def _towards(self, region: Region, seed: Floats, others: Floats) -> Region:
         space, failures = self._space, 0
-        widths = [max(spans[0][1] - spans[0][0], 1e-300) for spans in space.scope]
-        widths = [1 if space.inputs.categories(j) else width for j, width in enumerate(widths)]
-        gaps = np.nan_to_num(np.minimum(np.abs(others - seed) / widths, 1), nan=0)
-        distances = (gaps + (np.isnan(others) != np.isnan(seed))).sum(axis=1)
-        for point in others[np.argsort(distances, kind="stable")[:_NEIGHBOURS]].tolist():
+        for point in space.by_distance(seed, others)[:_NEIGHBOURS].tolist():
             wider = tuple(map(space.joined, range(len(region)), region, point))
             before = self._queries
             if wider != region and self._holds(wider):

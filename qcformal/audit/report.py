@@ -50,7 +50,7 @@ def page(found: Comparison, fail_above: Any, slices: Any, sources: Sequence[str]
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: visible(str(value)),
+        finalize=lambda value: value if hasattr(value, "__html__") else visible(str(value)),
         trim_blocks=True,
         lstrip_blocks=True,
     )
