@@ -155,9 +155,11 @@ class Finder:
         choose, exact_radius, seconds = self._wanted
         if finding.point is None and not (exact_radius and finding.inner >= self._main):
             return finding
+        if choose == "fewest" and not exact_radius and self._from_centre and len(finding.moved) < 2:
+            return finding._replace(optimal=True)
         main, deadline = self._decider(self._main), self._deadline.within(seconds)
         point: Any = finding.point and self._point(finding.point)
-        radius = optimal = None
+        first, radius, optimal = point, None, None
         if exact_radius or choose == "nearest":
             nearest = Nearest(main, centre, point)
             nearest.bound(deadline)
@@ -170,7 +172,7 @@ class Finder:
                 fewest.run(deadline)
                 optimal = True
             point = fewest.point
-        if optimal is not None:
+        if point is not first:
             main.checked_label(centre, point)
             finding = self._describe(finding, centre, point)
         return finding._replace(radius=radius, optimal=optimal)

@@ -22,8 +22,7 @@ from qcformal.points import Floats, PointLike
 from qcformal.runtime.deadline import Deadline
 from qcformal.runtime.progress import progress_bar
 
-_PER_ROW = 64  # New points around each counterexample.
-_PER_ROUND = 20_000
+_PER_ROW = 64  # The most new points around each counterexample.
 _TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
 _NO_LIMITS = {
@@ -87,8 +86,8 @@ def distill(
     """Fit a student that matches a teacher on the whole ball around each row, as far as it can.
 
     The first round fits on the teacher's labels at the rows. Each later one adds points from around
-    all counterexamples, and fits again. Trees then split at the teacher's own thresholds. A single
-    tree without a size limit is repaired instead, which leaves it no worse at any point.
+    all counterexamples, and fits again. A bare scikit-learn tree without a size limit is repaired
+    instead, if the teacher is made of trees: it then gets worse nowhere, but may grow very large.
 
     Parameters
     ----------
@@ -137,14 +136,13 @@ def distill(
     blank = _unfitted(student, seed)
     own = robustness(teacher, rows, ball, **options, timeout=0)
     if own.invalid:
-        row = own.rows[own.invalid[0]]
-        raise InvalidValue(f"row {row.row} cannot be learnt from: {row.cause}")
+        row, cause = min(own.invalid.items())
+        raise InvalidValue(f"row {row} cannot be learnt from: {cause}")
     lessons = _Lessons(blank, own._asked)
     history: list[Round] = []
     step, fitted, best = "plain", lessons.plain(), None
     with progress_bar(progress, "Rounds", rounds) as advance:
         while True:
-            # A third of the time is kept for judging the last student.
             limit = deadline.remaining() if deadline.limited else None
             found = compare(fitted, teacher, rows, ball, **options, timeout=limit and max(limit, 0))
             history.append(
@@ -159,7 +157,7 @@ def distill(
                 break
             if step != "repair" and _can_repair(fitted, found._asked):
                 boxes = _boxes(found)
-                limit = deadline.within(deadline.remaining() * 2 / 3)
+                limit = deadline.within(deadline.remaining() / 3)  # Judging it takes longer.
                 step, fitted = (
                     "repair",
                     repaired(fitted, found._asked.problem.target, *boxes, limit),
@@ -196,6 +194,8 @@ def _trees(fitted: Any) -> list[Any]:
 
 
 def _leaves(fitted: Any) -> int | None:
+    while hasattr(fitted, "steps"):
+        fitted = fitted.steps[-1][1]
     return sum(int(tree.n_leaves) for tree in _trees(fitted)) or None
 
 
@@ -255,7 +255,7 @@ class _Lessons:
     def refit(self, found: Comparison, generator: np.random.Generator) -> Any:
         """A student that has also seen the regions around these counterexamples."""
         inputs, failing = found._asked, [r for r in found.rows if r.verdict is Verdict.DISAGREE]
-        each = max(2, min(_PER_ROW, _PER_ROUND // len(failing)))
+        each = max(2, min(_PER_ROW, len(inputs.matrix) // len(failing)))  # More skew the fit.
         for row in failing:
             point = inputs.floats_of(inputs.counterexample(row))
             around = Neighbourhood(inputs, row.row).around(point, each, generator)
