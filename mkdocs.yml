@@ -70,10 +70,12 @@ nav:
           - certificates.md
       - Auditing models:
           - compare.md
+          - explaining.md
           - real-models.md
           - pipelines.md
           - boosted-trees.md
           - networks.md
+          - distillation.md
       - Learning theory:
           - risk.md
           - learning.md
