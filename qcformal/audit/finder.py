@@ -73,6 +73,8 @@ class Scanned(NamedTuple):
     rows: Rows
     inner: NDArray[np.int64]
     outer: NDArray[np.int64]
+    found: NDArray[np.intp]
+    """The rows at which the pass for the problem's own ball saw a counterexample."""
 
 
 class Finder:
@@ -119,6 +121,7 @@ class Finder:
         inner, outer = np.full(len(rows), -1), np.full(len(rows), len(self._balls))
         others = [*range(self._main - 1, 0, -1), *range(self._main + 1, len(self._balls))]
         scanned = [self._main, *others] if self._main else others
+        found = np.zeros(0, np.intp)
         for position in scanned if self._from_centre else ():
             pending = np.flatnonzero((inner < position) & (position < outer))
             if len(pending) and not deadline.expired():
@@ -129,14 +132,16 @@ class Finder:
                 codes = procedure.scan(some, 0, len(some), limit)
                 inner[pending[codes == AGREE]] = position
                 outer[pending[codes == DISAGREE]] = position
-        return Scanned(start, rows, inner, outer)
+                if position == self._main and whole:
+                    found = pending[codes == DISAGREE]
+        return Scanned(start, rows, inner, outer, found)
 
     def searches(self, sample: NDArray[Any]) -> float:
         """The share of these points that need a single search after the quick passes.
 
         It is infinite if the passes leave a verdict open, since that may take any time.
         """
-        _, _, inner, outer = self.scan((0, sample), self._deadline.within(_SAMPLE_SECONDS))
+        _, _, inner, outer, _ = self.scan((0, sample), self._deadline.within(_SAMPLE_SECONDS))
         if ((inner < self._main) & (self._main < outer)).any():
             return math.inf
         choose, exact_radius, _ = self._wanted
@@ -183,7 +188,7 @@ class Finder:
         return read_vector(values, len(values), missing=range(len(values)))
 
     def _verdicts(self, scanned: Scanned) -> Iterator[Finding]:
-        start, rows, inner, outer = scanned
+        start, rows, inner, outer, _ = scanned
         settled = (inner >= self._main) & (inner + 1 == outer)
         restarts = self.restart_every > 1
         together = self._together(scanned)
@@ -203,7 +208,7 @@ class Finder:
 
     def _together(self, scanned: Scanned) -> dict[int, Finding]:
         """What `_finish` gives at rows that lack only their counterexample, checked as a matrix."""
-        (start, rows, inner, outer), problem = scanned, self._problem
+        (start, rows, inner, outer, found), problem = scanned, self._problem
         indices = np.flatnonzero((outer <= self._main) & (np.maximum(inner, 0) + 1 == outer))
         if not (len(indices) and isinstance(rows, RealRows) and checks_floats(problem)):
             return {}
@@ -212,8 +217,12 @@ class Finder:
         centres, procedure = rows.floats[indices], self._decider(self._main).procedure
         at_row = problem.labels_differ()[tuple(model.label_floats(centres) for model in models)]
         points = centres.copy()  # A row that keeps its centre, where none differs, is unconfirmed.
+        left, wanted = ~at_row, np.intersect1d(indices[~at_row], found)
+        if len(wanted) and (kept := procedure.find_rows(rows, wanted)) is not None:
+            places = indices.searchsorted(kept[0])
+            points[places], left[places] = kept[1], False
         with suppress(Undecided):
-            for place in np.flatnonzero(~at_row).tolist():
+            for place in np.flatnonzero(left).tolist():
                 self._deadline.check()
                 limit = self._deadline.within(self._row_timeout)
                 point = procedure.find(rows[indices[place]], limit)

@@ -173,7 +173,7 @@ def measure(name, make, ball, radii, margin, count, seed):
 
 
 def large_forest(seed=0):
-    """Print the nodes, and the time and memory to import a forest and prepare it against its half."""
+    """Print the time and the memory to import a forest and prepare it against a tree."""
     import tracemalloc
 
     x, _, y = table(seed, 22_000)
@@ -190,9 +190,7 @@ def large_forest(seed=0):
     prepare()
     nodes = sum(member.tree_.node_count for member in forest.estimators_)
     peak = tracemalloc.get_traced_memory()[1] / 1e6
-    print(
-        f"\nImporting and preparing 100 trees with {nodes:,} nodes: {duration(seconds)}, {peak:.0f} MB."
-    )
+    print(f"\nImporting and preparing {nodes:,} nodes: {duration(seconds)}, {peak:.0f} MB.")
 
 
 def main(count=6, seed=0):
@@ -205,7 +203,7 @@ def main(count=6, seed=0):
     )
     print(
         f"\nA query may take {LIMIT} s, and counts as that if no peer ends it. qcformal's time is "
-        "that of a single call, with its checked counterexample. No time includes preparing the pair."
+        "that of one call with its checked counterexample. No time includes preparing the pair."
     )
     large_forest(seed)
 

@@ -296,6 +296,8 @@ def race(pair, x, radius, power, seconds):
     A later peer is stopped once it has clearly lost. Veritas takes ℓ∞ alone.
     """
     instances = list(pair.instances(x, radius, power))
+    if not instances:
+        return "bounds", False, 0.0
     box = pair.ranks(x - radius), pair.ranks(x + radius)
     peers = {
         "CP-SAT": lambda goal, instance, limit: cp_sat(instance, limit),

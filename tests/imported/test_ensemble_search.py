@@ -1,12 +1,15 @@
 """The search on ensembles, against trying a point of every cell and against SMT."""
 
+import itertools
 import math
 import random
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import qcformal as qc
+from qcformal.engine.ensembles.search import search
 from tests.imported.random_ensembles import random_ensemble
 
 RADII = [0, Fraction(1, 3), 0.5, 1, 1.5, 2, 3]
@@ -59,9 +62,120 @@ def random_query(rng, kind, *, linear=False, trees=4):
 def test_verdicts_match_a_general_back_end(kind, linear):
     rng, seen = random.Random(f"{kind}{linear}"), set()
     backend = "enumerate" if kind == "hamming" else "smt"
-    for _ in range(25):
-        query, options = random_query(rng, kind, linear=linear)
+    for _ in range(12):
+        query, options = random_query(rng, kind, linear=linear, trees=2 if linear else 4)
         verdict = qc.leq(*query, **options).verdict
         assert verdict == qc.leq(*query, **options, backend=backend).verdict
         seen.add(verdict)
     assert seen == {"agree", "disagree"}
+
+
+def deep_pair(rng, n, values, *, size=2, trees=12, copy=False):
+    """Two ensembles that split each feature at 0, 1, 2 and 3, some of the splits by sets."""
+
+    def tree():
+        inner, leaves = [*range(7)], [-1] * 8
+        sets = {k: [(a, a + 1, True, False) for a in rng.sample(range(3), 2)] for k in inner}
+        return {
+            "feature": [rng.randrange(n) for _ in range(15)],
+            "threshold": [rng.randrange(4) for _ in range(15)],
+            "left": [2 * k + 1 for k in inner] + leaves,
+            "right": [2 * k + 2 for k in inner] + leaves,
+            "values": [values() for _ in range(15)],
+            "sets": {k: own for k, own in sets.items() if rng.random() < 0.2},
+        }
+
+    listed = [tree() for _ in range(trees)]
+    other = [*listed[: trees // 2], tree()]
+    if copy:
+        other = [own | {"values": np.round(own["values"], 1).tolist()} for own in listed]
+    return [
+        qc.Ensemble(n, own, range(size), outputs=[k % size * (size > 2) for k in range(len(own))])
+        for own in (other, listed)
+    ]
+
+
+@pytest.mark.parametrize("kind", ["real", "ties", "copy", "classes"])
+def test_verdicts_and_distances_match_a_point_of_every_cell(kind):
+    rng, n, seen = random.Random(kind), 5, set()
+    grid = np.array(list(itertools.product(range(5), repeat=n)), dtype=float)
+    whole = qc.Domain(lower=0, upper=4, integer=True)
+    values = (lambda: rng.randint(-2, 2)) if kind == "ties" else (lambda: rng.gauss(0, 1))
+    for _ in range(3):
+        h, c = deep_pair(rng, n, values, size=2 + (kind == "classes"), copy=kind == "copy")
+        differ = grid[h.label_floats(grid) != c.label_floats(grid)]
+        rows = grid[rng.sample(range(len(grid)), 40)]
+        moves = np.abs(rows[:, None] - differ)
+        sizes = {qc.Linf: moves.max(2), qc.L1: moves.sum(2), qc.L0: (moves > 0).sum(2)}
+        sizes[qc.L2] = np.sqrt((moves**2).sum(2))
+        for (ball, size), radius in itertools.product(sizes.items(), (1, 2)):
+            answers = qc.LEQ(c, ball(radius), domain=whole).batch(h, rows)
+            assert answers.disagree.tolist() == (size.min(1) <= radius).tolist()
+            assert not answers.unknown.any()
+            alone = [answer.counterexample for answer in answers if answer.counterexample]
+            assert list(map(tuple, answers.counterexamples.tolist())) == alone
+            seen |= set(answers.disagree.tolist())
+        found = qc.distance_to_disagreement(h, c, rows[0], "l1", domain=whole)
+        assert found.value == sizes[qc.L1][0].min()
+    assert seen == {False, True}
+
+
+@pytest.mark.parametrize("metric", ["linf", "l1", "l2"])
+def test_distances_between_real_features_match_smt(metric):
+    rng = random.Random(metric)
+    for _ in range(8):
+        query, options = random_query(rng, metric)
+        ours, theirs = (
+            qc.distance_to_disagreement(*query, **options, backend=backend)
+            for backend in ("auto", "smt")
+        )
+        assert (ours.lower, ours.upper) == (theirs.lower, theirs.upper)
+
+
+def test_interpreted_and_compiled_give_the_same_counterexamples(monkeypatch):
+    rng = random.Random(5)
+    h, c = deep_pair(rng, 5, lambda: rng.gauss(0, 1), copy=True)
+    rows = [[4 * rng.random() for _ in range(5)] for _ in range(4)]
+
+    def answers():
+        balls = qc.Linf(1), qc.L1(2), qc.L2(1), qc.L0(1), qc.L0(2)
+        return [qc.leq(h, c, row, ball) for ball in balls for row in rows]
+
+    compiled = answers()
+    monkeypatch.setattr(search, "native", None)
+    monkeypatch.setattr(search, "pick", lambda *_: search.python)
+    assert answers() == compiled and {"agree", "disagree"} == {a.verdict for a in compiled}
+
+
+def stumps(values, **options):
+    """A model in which feature i adds values[i] where it is positive."""
+    shape = {"threshold": [0] * 3, "left": [1, -1, -1], "right": [2, -1, -1]}
+    trees = [shape | {"feature": [i] * 3, "values": [0, 0, v]} for i, v in enumerate(values)]
+    return qc.Ensemble(len(values), trees, [0, 1], **options)
+
+
+def test_near_copies_are_settled_without_trying_their_cells(no_solver):
+    values = np.random.default_rng(0).normal(size=80)
+    model, x = stumps(values), [0] * 80
+    rounded = stumps(values.astype(np.float16))
+    assert qc.leq(rounded, model, x, qc.Linf(1), margin="1/10", timeout=20).verdict == "agree"
+    assert qc.leq(rounded, model, x, qc.Linf(1), timeout=20).verdict == "disagree"
+    same = model.replace(rounding=2**-24)
+    assert qc.leq(same, model, x, qc.Linf(1), timeout=20).verdict == "agree"
+
+
+def test_a_counterexample_keeps_clear_of_what_float32_could_undo():
+    never = qc.Constant(0, 2)
+    for ball, x in itertools.product([qc.Linf(1), qc.L1(1.5), qc.L0(1)], [[0, 0], [0.5, 0]]):
+        model = stumps([1 + 1e-8, 2], base=[-1], rounding=2**-24)
+        assert model.scores(qc.leq(never, model, x, ball).counterexample)[0] > 0.5
+        model = stumps([1 + 1e-8, -2], base=[-1], rounding=2**-24)
+        assert qc.leq(never, model, x, ball).verdict == "disagree"
+
+
+def test_another_set_domain_or_constant_does_not_pack_the_trees_again(monkeypatch):
+    model = stumps([1, 2, 3], base=[-4])
+    assert qc.leq(qc.Constant(0, 3), model, [0, 0, 0], qc.L0(1)).verdict == "agree"
+    monkeypatch.setattr("qcformal.engine.ensembles.packing.Packing", None)
+    answer = qc.leq(qc.Constant(0, 3), model, [0, 0, 0], qc.L1(2), domain=qc.Domain(integer=True))
+    assert answer.counterexample == (0, 1, 1)

@@ -1,4 +1,4 @@
-"""Linear models, trees and forests, by branch and bound over boxes."""
+"""Linear models, trees and their ensembles, by branch and bound over boxes."""
 
 from qcformal.engine.ensembles.cells import Cells
 

@@ -118,8 +118,8 @@ def close_groups(groups: Integers, cell: Floats) -> bool:
 
 
 @bare_helper
-def enter(state: State, decisions: Floats, depth: int) -> None:
-    """Build the cell that the first decisions lead to."""
+def enter(state: State, decisions: Floats, depth: int) -> bool:
+    """Build the cell that the first decisions lead to. False if they contradict each other."""
     cell = state.cell
     for row in range(4):
         for i in range(len(state.centre)):
@@ -128,7 +128,10 @@ def enter(state: State, decisions: Floats, depth: int) -> None:
         made = decisions[k]
         if made[ON] >= 0:
             narrow(cell, int(made[ON]), made[LEFT] > 0, made[KEY], made[LAST], made[NEXT])
+            if cell[LEAST_KEY, int(made[ON])] > cell[MOST_KEY, int(made[ON])]:
+                return False
     state.counts[EFFORT] += len(state.centre) + depth + 16
+    return True
 
 
 @bare_helper

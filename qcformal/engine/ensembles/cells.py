@@ -63,7 +63,9 @@ class Cells(Procedure):
         )
         self._preparation, self._ready = pair_for(problem, self._loose), False
         self._slabs: dict[int, ThinSlab | None] = {}
-        self._scanned: WeakKeyDictionary[Any, dict[int, Floats]] = WeakKeyDictionary()
+        self._scanned: WeakKeyDictionary[Any, dict[int, tuple[NDArray[np.intp], Floats]]] = (
+            WeakKeyDictionary()
+        )
         if _size(problem.hypothesis) + _size(problem.target) <= _QUICK_PLAN:
             try:
                 self._take(NEVER)

@@ -8,6 +8,7 @@ of reach.
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -221,7 +222,7 @@ class ExactCells:
             lows += [(int(least_key), False)] if least_key >= -(2**52) else []
             highs += [(int(most_key), True)] if most_key <= 2**52 else []
         else:
-            cuts = plan.cuts.get(index, [])
+            cuts: Any = plan.cuts.get(index, ())
             lows += [cuts[int(least_key) - 1]] if least_key > 0 else []
             highs += [cuts[int(most_key)]] if most_key < len(cuts) else []
         if (lower := plan.limits.lower[index]) is not None:

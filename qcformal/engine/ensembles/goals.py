@@ -45,7 +45,7 @@ class Condition(NamedTuple):
     def slopes(self) -> Sequence[Number]:
         """The weight of each feature in the lead, for a model with a linear part."""
         if isinstance(self.model, LinearClassifier):
-            return self.model.lead_weights(self.first, self.second)
+            return self.model.lead_weights(self.first or 0, self.second or 0)
         assert isinstance(self.model, Ensemble) and self.model.linear is not None
         return [self.difference(column) for column in zip(*self.model.linear, strict=True)]
 
@@ -162,10 +162,13 @@ def _difficulty(model: Imported) -> int:
 def contradict(first: Condition, second: Condition) -> bool:
     """Whether two linear conditions are halfspaces that face each other and share no point."""
     g, h = first.model, second.model
-    if isinstance(g, LinearClassifier) and isinstance(h, LinearClassifier):
-        if g.scale == h.scale and g.offset == h.offset and all(g.scale):
-            # The same question, in short numbers.
-            first, second = first._replace(model=g.unscaled), second._replace(model=h.unscaled)
+    if (
+        isinstance(g, LinearClassifier)
+        and isinstance(h, LinearClassifier)
+        and (g.scale, g.offset) == (h.scale, h.offset)
+        and all(g.scale)
+    ):  # The same question, in short numbers.
+        first, second = first._replace(model=g.unscaled), second._replace(model=h.unscaled)
     u, v = first.slopes(), second.slopes()
     factor = next((-Fraction(b) / a for a, b in zip(u, v, strict=True) if a), 0)
     if factor <= 0 or any(b != -factor * a for a, b in zip(u, v, strict=True)):

@@ -36,6 +36,7 @@ EFFORT, UNDECIDED, ACTIVE, TIED, INCOMPLETE, ALLOWED, PATIENCE, LOGGED = 0, 1, 2
 
 MAX_DECISIONS = 2048
 MAX_COLUMNS = 160
+MASKED = 62
 
 
 class Tables(NamedTuple):
@@ -43,7 +44,8 @@ class Tables(NamedTuple):
 
     A point goes to a split's second child if its *rank*, the index in `cuts` of the first cut that
     it has not passed, exceeds CUT. A negative CUT is the complement of a position in `lists`, which
-    holds a count and so many cuts; the side is then the parity of those that are passed.
+    holds a count and so many cuts; the side is then the parity of those that are passed. If they
+    lie within MASKED of the first, the entry before the count has a bit for each, and else it is 0.
 
     A tree adds to WIDTH *outputs*, which `lists` names. A negative child is a leaf: the complement
     of its first row in `values`. Those are whole numbers, and so small that all sums are exact.
@@ -58,7 +60,7 @@ class Tables(NamedTuple):
 
     splits: Indices
     trees: Indices
-    lists: Indices
+    lists: Integers
     cuts: Floats
     values: Floats
     rows: Floats
@@ -74,7 +76,7 @@ class Tables(NamedTuple):
 
 
 TABLES = (
-    "int32[:, ::1], int32[:, ::1], int32[::1], float64[:, ::1], float64[:, ::1], float64[:, ::1], "
+    "int32[:, ::1], int32[:, ::1], int64[::1], float64[:, ::1], float64[:, ::1], float64[:, ::1], "
     "int64[:, ::1], float64[:, ::1], int64[:, ::1], int64[:, ::1], int64[:, ::1], float64[:, ::1], "
     "int64, int64, int64"
 )

@@ -9,7 +9,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from qcformal.engine.ensembles.layout import (
     CUT,
     FEATURE,
     FLOOR,
+    MASKED,
     MISSING_SIDE,
     ORIGIN,
     ROOT,
@@ -59,7 +60,8 @@ class Votes(NamedTuple):
     def of(cls, model: Forest | Ensemble, margin: Number) -> "Votes":
         """The votes of a model that has trees."""
         nodes, size = model.nodes, model.rule.outputs
-        values, weights, firsts = nodes.values, (1,) * len(nodes), np.zeros(len(nodes), np.int64)
+        weights: tuple[Number, ...] = (1,) * len(nodes)
+        values, firsts = nodes.values, np.zeros(len(nodes), np.int64)
         if is_tree(model):
             return cls(nodes, _winners(values, margin), weights, firsts, 1, size, False)
         folded = values.shape[1] == size == 2 and model.rule.cap is None
@@ -88,7 +90,7 @@ class Votes(NamedTuple):
             sizes = np.maximum.reduceat(largest, self.nodes.first_leaves) * weights
         if (
             not np.isfinite(sizes).all()
-            or ((weights < 1e-50) & np.not_equal(self.weights, 0)).any()
+            or ((weights < 1e-50) & np.array(self.weights, dtype=bool)).any()
         ):
             raise OutOfRange
         return float(
@@ -104,7 +106,9 @@ class Votes(NamedTuple):
             ends = np.stack([scaled // 1, -(-scaled // 1)], axis=-1).astype(np.float64)
         else:
             near = np.array([to_float(weight) for weight in self.weights])
-            is_float = np.repeat(np.equal(near.astype(object), self.weights), counts)[:, None]
+            is_float = np.repeat(
+                near.astype(object) == np.array(self.weights, dtype=object), counts
+            )[:, None]
             near = np.repeat(near, counts)[:, None]
             with np.errstate(under="ignore"):
                 scaled = self.values * np.ldexp(near, exponent)
@@ -120,7 +124,7 @@ def _is_power(numbers: Floats) -> NDArray[np.bool_]:
 
 
 def _winners(values: Numbers, margin: Number) -> Floats:
-    winners = np.eye(values.shape[1])[values.argmax(axis=1)]
+    winners: Floats = np.eye(values.shape[1])[values.argmax(axis=1)]
     if margin and values.shape[1] > 1:
         second, best = np.sort(values, axis=1)[:, -2:].T
         lead, near = (best - second).astype(np.float64), to_float(margin)
@@ -164,7 +168,7 @@ class Packing:
         self.outputs = self.own[-1] + (votes[0].channels if pairs else 0)
         self._lists: list[Integers] = [np.zeros(1, np.int64)]
         self._pack(ranks, np.array(pairs, dtype=np.int64).reshape(-1, 2))
-        self.lists: Indices = np.concatenate(self._lists).astype(np.int32)
+        self.lists = np.concatenate(self._lists)
 
     def keys_around(self, point: Vector) -> dict[int, tuple[int, int]]:
         """For each feature with cuts, the least and the greatest key at which no leaf changes."""
@@ -203,7 +207,7 @@ class Packing:
         order = order[np.argsort(feature[order].astype(np.min_scalar_type(n)), kind="stable")]
 
         def changes(*columns: NDArray[np.generic]) -> NDArray[np.bool_]:
-            new = np.arange(len(order)) == 0
+            new: NDArray[np.bool_] = np.arange(len(order)) == 0
             for column in columns:
                 new[1:] |= (ordered := column[order])[1:] != ordered[:-1]
             return new
@@ -290,7 +294,7 @@ class Packing:
             level, self.depth = self.splits[level, CHILD : CHILD + 2].ravel(), self.depth + 1
 
     def _measure(self, leaves: Floats, counts: Integers, outputs: Integers) -> None:
-        """For each output, add up the trees' sizes and rounding, and find the lattice of its sums."""
+        """For each output, add up the trees' sizes and rounding, and find its lattice of sums."""
         starts, floors = np.cumsum(counts) - counts, leaves[..., FLOOR].astype(np.int64)
         np.add.at(self.mass, outputs, np.maximum.reduceat(np.abs(floors) + 4, starts))
         np.add.at(self.inexact, outputs, np.maximum.reduceat(leaves[..., CEILING] - floors, starts))
@@ -313,8 +317,13 @@ class Packing:
         table[counts == 1, CUT] = ranks[starts[counts == 1]]
         starts, sizes = starts[counts != 1], counts[counts != 1]
         heads = np.cumsum(sizes) - sizes
-        at = self._listed(np.insert(ranks[_ranges(starts, sizes)], heads, sizes))
-        table[counts != 1, CUT] = ~(at + heads + np.arange(len(heads)))
+        cuts, masks = ranks[_ranges(starts, sizes)], np.zeros(len(sizes), np.int64)
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        bits = cuts - cuts[heads[owners]]
+        np.bitwise_or.at(masks, owners, 1 << np.minimum(bits, MASKED))
+        masks[masks >> MASKED > 0] = 0
+        at = self._listed(np.insert(cuts, heads.repeat(2), np.c_[masks, sizes].ravel()))
+        table[counts != 1, CUT] = ~(at + heads + 2 * np.arange(len(heads)) + 1)
         return table, index[nodes.roots]
 
 
@@ -330,7 +339,7 @@ def _leaves_of(votes: Votes, trees: Integers) -> Integers:
 def _matches(votes: list[Votes], ranks: list[Integers]) -> list[tuple[int, int]]:
     """Pairs of trees with the same splits and channels, one from each model."""
 
-    def shapes(part: Votes, own: Integers) -> Iterator[int | tuple[object, ...]]:
+    def shapes(part: Votes, own: Integers) -> Iterator[tuple[object, ...]]:
         nodes = part.nodes
         ends, counts = [*nodes.roots.tolist(), len(nodes.feature)], np.diff(nodes.starts)
         missing = nodes.missing_left & (nodes.feature >= 0)
@@ -354,7 +363,7 @@ def packing_for(models: list[Forest | Ensemble], margins: list[Number], n: int) 
         return Packing([], [], n)
     margins = [margin if is_tree(m) else 0 for m, margin in zip(models, margins, strict=True)]
     others = models[1:]
-    kept: list[tuple[object, ...]] = models[0]._cache.get("packings", [])
+    kept: list[tuple[list[Any], list[Number], Packing]] = models[0]._cache.get("packings", [])
     for partners, known, packing in kept:
         if known == margins and list(map(id, partners)) == list(map(id, others)):
             return packing

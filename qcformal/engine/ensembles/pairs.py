@@ -27,16 +27,16 @@ _FAR = 2**51  # No sum over the trees comes near it.
 
 
 class Pair:
-    """The `packing` of both models' trees, and the `rows`, `conditions`, `needs` and `table` of goals.
+    """The `packing` of the trees, and the `rows`, `conditions`, `needs` and `table` of goals.
 
     `linear` has the condition of each row. `parents` has the two conditions that each joint one is
     the sum of, and `units` what one unit of each condition's sum is in its model's scores.
     """
 
     def __init__(self, goals: Goals) -> None:
-        self.voters = [model for model in goals[:2] if has_votes(model) and goals.goals]
-        self._margin = next((c.margin for c in goals.conditions if c.model is goals.anchor), 0)
-        margins = [self._margin if model is goals.anchor else 0 for model in self.voters]
+        self.voters: list[Any] = [model for model in goals[:2] if has_votes(model) and goals.goals]
+        margin = next((c.margin for c in goals.conditions if c.model is goals.anchor), 0)
+        margins = [margin if model is goals.anchor else 0 for model in self.voters]
         self.packing = packing_for(self.voters, margins, goals.anchor.n)
         self.goals, self.linear = goals, [c for c in goals.conditions if c.is_linear]
         self.rows = self._rows()
@@ -58,7 +58,7 @@ class Pair:
         self.needs = np.array(self._needs, dtype=np.float64).reshape(-1, 6)
 
     def _rows(self) -> Floats:
-        """Each weight is within three roundings of the truth. The constants are left to the plan."""
+        """Each weight is within three roundings of the truth. The plan adds the constants."""
         rows = np.zeros((len(self.linear), self.goals.anchor.n + 1))
         for model in self.goals[:2]:
             own = [(row, c) for row, c in zip(rows, self.linear, strict=True) if c.model is model]
@@ -66,7 +66,7 @@ class Pair:
                 weights, scale = _matrix(model)
                 for row, (_, first, second, _, _) in own:
                     ours, theirs = (0 if k is None else weights[k] for k in (first, second))
-                    row[:-1] = _floats(ours - theirs) * scale
+                    row[:-1] = _floats(np.subtract(ours, theirs)) * scale
         return rows
 
     def _outputs(self, voter: int, channel: int | None) -> list[int]:
@@ -87,12 +87,12 @@ class Pair:
             unit = self.packing.votes[voter].factor / Fraction(2) ** self.packing.exponent
         if is_tree(model):
             bound = int(first is not None)
-        doubt = band = 0.0
+        doubt, band = Fraction(0), 0.0
         if isinstance(model, Ensemble):
             bound -= condition.difference(model.base)
             # The worst case is far from the usual one in a long sum, whose errors mostly cancel.
             band = model.stray / max(1, len(model.nodes) / model.rule.outputs / 4)
-            doubt = model.rule.tolerance if self.goals.loose else 0
+            doubt = Fraction(model.rule.tolerance if self.goals.loose else 0)
         row = row if row >= 0 and self.rows[row].any() else -1
         if not 1e-80 < unit < 1e80 or not band < 1e80:
             raise OutOfRange
@@ -184,7 +184,7 @@ def pair_for(problem: Problem, loosely: bool) -> Preparation[Pair]:
 
 
 def _matrix(model: Imported) -> tuple[Numbers, Floats | float]:
-    """The weights, as floats if that is exact so that a difference is rounded once, and the scale."""
+    """The weights and the scale. If floats hold the weights, a difference is still rounded once."""
     if isinstance(model, LinearClassifier):
         numbers, scale = (
             np.array(model.weights, dtype=object),

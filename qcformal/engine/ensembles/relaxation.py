@@ -76,6 +76,13 @@ from qcformal.runtime.jit import bare_helper, helper
 
 _SPREAD, _FLOW, _STEP = 0, 1, 3  # The columns of `notes`. The last two are pairs, by side.
 
+# The steps. Each multiplier moves in proportion to the spread of the values below its split.
+_MOMENTUM = 0.5
+_FIRST_SHARE, _DECAY = 1.8, 0.85  # Of Polyak's length. It shrinks whenever the bound does not fall.
+_OVERSHOOT = 1e-3  # The steps aim at minus this share of the conditions' spans.
+_METRIC = 0.1  # That share stands in for a spread, where a multiplier has none.
+_LAP, _LAPS = 6, 4  # Give up if so many more laps at the pace of the last would not do.
+
 
 class Duals(NamedTuple):
     """Each level's `weights`: λ by position in the goal, and then ν. The rest is workspace.
@@ -110,7 +117,7 @@ def new_duals(tables: Tables, width: int) -> Duals:
 @bare_helper
 def _weigh(tables: Tables, forests: Forests, choices: Choices, duals: Duals, level: int) -> float:
     """Weigh the outputs, the features and the leaves by λ. Gives the weighted levels."""
-    _, trees, _ = forest_at(forests, level)
+    _, trees, _ = forest_at(tables, forests, level)
     outputs, slopes, leaves, total = duals.outputs[0], duals.slopes, forests.leaves, 0.0
     for j in range(len(outputs)):
         outputs[j] = 0.0
@@ -131,12 +138,14 @@ def _weigh(tables: Tables, forests: Forests, choices: Choices, duals: Duals, lev
     first = 0
     for t in range(len(trees)):
         own, last = trees[t, OUTPUTS], trees[t, LEAVES]
-        weight = outputs[tables.lists[own]]
         for k in range(first, last):
-            value = weight * tables.values[leaves[k, 1], FLOOR]
-            for j in range(1, trees[t, WIDTH]):
-                value += outputs[tables.lists[own + j]] * tables.values[leaves[k, 1] + j, FLOOR]
-            duals.below[leaves[k, 0]] = value
+            duals.below[leaves[k, 0]] = (
+                outputs[tables.lists[own]] * tables.values[leaves[k, 1], FLOOR]
+            )
+        for j in range(1, trees[t, WIDTH]):
+            weight = outputs[tables.lists[own + j]]
+            for k in range(first, last if weight != 0 else first):
+                duals.below[leaves[k, 0]] += weight * tables.values[leaves[k, 1] + j, FLOOR]
         first = last
     return total
 
@@ -158,7 +167,7 @@ def _measure_spreads(splits: Indices, duals: Duals) -> None:
 @bare_helper
 def _choose_leaves(tables: Tables, forests: Forests, duals: Duals, level: int) -> float:
     """Let each tree take its best leaf, less what it pays. Gives the sum, and notes the paths."""
-    splits, trees, multipliers = forest_at(forests, level)
+    splits, trees, multipliers = forest_at(tables, forests, level)
     below, notes, reached, total = duals.below, duals.notes, duals.outputs[1], 0.0
     for s in range(len(splits) - 1, -1, -1):
         left, right = below[2 * s] - multipliers[s, 0], below[2 * s + 1] - multipliers[s, 1]
@@ -197,7 +206,7 @@ def _choose_segments(
     tables: Tables, state: State, forests: Forests, choices: Choices, duals: Duals, level: int
 ) -> tuple[float, float, float]:
     """Let each feature take its best segment. Gives the sum, a bound on its terms, and the cost."""
-    splits, _, multipliers = forest_at(forests, level)
+    splits, _, multipliers = forest_at(tables, forests, level)
     segments, lists, ranks, following = (
         choices.segments,
         tables.lists,
@@ -223,7 +232,7 @@ def _choose_segments(
             size += left + right
     for axis in range(choices.sizes[AXES]):
         i, earned, best = choices.axes[axis, FEATURE], 0.0, -math.inf
-        chosen, paid = choices.axes[axis, FIRST], 0.0
+        chosen, paid, at = choices.axes[axis, FIRST], 0.0, ranks[AT, i]
         for s in range(choices.axes[axis, FIRST], choices.axes[axis, END]):
             earned += segments[s, TALLY]
             value, cost = earned, segments[s, COST]
@@ -235,10 +244,8 @@ def _choose_segments(
                 value += slope * segments[s, MOVE]
                 cost = cost_of(tables.norm, segments[s, MOVE], state.gap[i])
             value -= price * cost
-            if value > best or (
-                value == best
-                and (cost < paid or (cost == paid and choices.starts[s] <= ranks[AT, i]))
-            ):
+            # Of equal choices, take the cheapest, and then the nearest to the previous one.
+            if value >= best and (value > best or (cost, choices.starts[s]) <= (paid, at)):
                 best, chosen, paid = value, s, cost
         choices.axes[axis, CHOSEN], ranks[AT, i] = chosen, choices.starts[chosen]
         total, used = total + best, used + paid
@@ -268,7 +275,7 @@ def _first_weights(choices: Choices, weights: Floats, needs: Floats) -> float:
 
 @bare_helper
 def _direct_weights(
-    tables: Tables, choices: Choices, duals: Duals, level: int, total: float, P: Floats
+    tables: Tables, choices: Choices, duals: Duals, level: int, total: float
 ) -> float:
     """Find the direction for each λ·span, along which their sum stays. Gives its squared length."""
     live, terms, steps, reached = choices.live, choices.terms, duals.steps, duals.outputs[1]
@@ -289,13 +296,13 @@ def _direct_weights(
                 * move
             )
         terms[VALUE, k] = value / terms[SPAN, k]
-        steps[0, k] = P[2] * steps[0, k] + terms[VALUE, k]
+        steps[0, k] = _MOMENTUM * steps[0, k] + terms[VALUE, k]
         steps[1, k] = duals.weights[level, live[POSITION, k]] * terms[SPAN, k]
         mean, mass = mean + steps[1, k] * steps[0, k], mass + steps[1, k]
     for k in range(choices.sizes[LIVE]):
         excess = steps[0, k] - mean / mass
         if terms[SPAN, k] < math.inf and (steps[1, k] > 0 or excess < 0):
-            steps[1, k] = P[3] * (steps[1, k] + P[4] * total) * excess
+            steps[1, k] = (steps[1, k] + _METRIC * total) * excess
             length += steps[1, k] * excess
     return length
 
@@ -311,41 +318,40 @@ def relax(
     room: float,
     unit: float,
     rounds: int,
-    P: Floats,
 ) -> bool:
     """False if some multipliers refute the goal. Else AT is a point that the features chose."""
-    splits, _, multipliers = forest_at(forests, level)
+    splits, _, multipliers = forest_at(tables, forests, level)
     notes, weights, ranks, live = duals.notes, duals.weights[level], forests.ranks, choices.live
     total = _first_weights(choices, weights, tables.needs)
     for k in range(duals.steps.shape[1]):
         duals.steps[0, k] = 0.0
-    best, earlier, share, momentum = math.inf, math.inf, P[5], P[2]
+    best, earlier, share = math.inf, math.inf, _FIRST_SHARE
     rounding = unit + 2.0**-50 * (len(splits) + choices.sizes[SEGMENTS])
+    levels, changed = 0.0, True
     for turn in range(rounds):
-        bound = _weigh(tables, forests, choices, duals, level) + weights[-1] * room
+        if changed:
+            levels, changed = _weigh(tables, forests, choices, duals, level), False
+        bound = levels + weights[-1] * room
         if turn == 0:
             _measure_spreads(splits, duals)
         bound += _choose_leaves(tables, forests, duals, level)
         earned, size, used = _choose_segments(tables, state, forests, choices, duals, level)
         bound += earned + rounding * size
         state.counts[EFFORT] += 4 * len(splits) + choices.sizes[SEGMENTS]
-        P[31] += len(splits)
         if bound < -1e-200:
             return False
-        share *= 1.0 if bound < best else P[6]
+        share *= 1.0 if bound < best else _DECAY
         best = min(best, bound)
-        if turn % int(P[7]) == 0:  # Give up if this pace cannot get there.
-            if best > P[8] * (earlier - best):
+        if turn % _LAP == 0:
+            if best > _LAPS * (earlier - best):
                 break
             earlier = best
         if turn == rounds - 1 or not total > 0 or exhausted(state.counts, state.flag):
             break
-        length = _direct_weights(tables, choices, duals, level, total, P)
-        least = P[9] * total / len(splits)
+        length = _direct_weights(tables, choices, duals, level, total)
+        least = _METRIC * total / len(splits)
         for s in range(len(splits)):
-            notes[
-                s, _STEP + side_at(tables.lists, splits[s, CUT], ranks[AT, splits[s, FEATURE]])
-            ] += 1
+            notes[s, _STEP + side_at(splits, tables.lists, s, ranks[AT, splits[s, FEATURE]])] += 1
             left, right = notes[s, _STEP], notes[s, _STEP + 1]
             left = left if multipliers[s, 0] > 0 else min(left, 0.0)
             right = right if multipliers[s, 1] > 0 else min(right, 0.0)
@@ -353,33 +359,37 @@ def relax(
             length += (notes[s, _SPREAD] + least) * (left * left + right * right)
         spare = 0.0
         if tables.norm != LINF and room > 0:
-            spare = duals.steps[0, -1] = momentum * duals.steps[0, -1] + 1 - used / room
+            spare = duals.steps[0, -1] = _MOMENTUM * duals.steps[0, -1] + 1 - used / room
             spare = spare if weights[-1] > 0 else min(spare, 0.0)
-            length += P[10] * total * spare * spare
+            length += _METRIC * total * spare * spare
         if not length > 1e-200:
             break
-        step = min(share * (bound + P[11] * total) / length, P[12])
+        step = min(share * (bound + _OVERSHOOT * total) / length, 10.0)
         for s in range(len(splits)):
             stride = step * (notes[s, _SPREAD] + least)
             for side in range(2):
                 multipliers[s, side] = max(
                     0.0, multipliers[s, side] - stride * notes[s, _STEP + side]
                 )
-                notes[s, _STEP + side] *= momentum
+                notes[s, _STEP + side] *= _MOMENTUM
         for k in range(choices.sizes[LIVE]):
             change = step * duals.steps[1, k] / choices.terms[SPAN, k]
-            weights[live[POSITION, k]] = max(0.0, weights[live[POSITION, k]] - change)
+            if abs(change) > 1e-6 * weights[live[POSITION, k]]:
+                weights[live[POSITION, k]], changed = (
+                    max(0.0, weights[live[POSITION, k]] - change),
+                    True,
+                )
         if spare != 0:
-            weights[-1] = max(0.0, weights[-1] - step * P[10] * total * spare / room)
+            weights[-1] = max(0.0, weights[-1] - step * _METRIC * total * spare / room)
     return True
 
 
 @bare_helper
 def contested_cut(
-    tables: Tables, forests: Forests, choices: Choices, duals: Duals, level: int, P: Floats
+    tables: Tables, forests: Forests, choices: Choices, duals: Duals, level: int
 ) -> tuple[int, int]:
     """The feature and the cut across which the trees pull hardest, as the multipliers tell."""
-    splits, _, multipliers = forest_at(forests, level)
+    splits, _, multipliers = forest_at(tables, forests, level)
     segments, lists, notes, ranks = choices.segments, tables.lists, duals.notes, forests.ranks
     for s in range(choices.sizes[SEGMENTS]):
         segments[s, TALLY] = segments[s, TALLY + 1] = 0.0
@@ -390,8 +400,8 @@ def contested_cut(
         for k in range(start, stop):
             segment = choices.following[cut if cut >= 0 else lists[~cut + 1 + k]]
             for side in range(2):
-                pull = multipliers[s, side] + P[13] * notes[s, _SPREAD] + 1e-100
-                pull *= notes[s, _FLOW + side] + P[14]
+                pull = multipliers[s, side] + 0.01 * notes[s, _SPREAD] + 1e-100
+                pull *= notes[s, _FLOW + side] + 1
                 segments[segment, TALLY + (side ^ (k & 1))] += pull / (stop - start)
     best, feature, cut = -1.0, -1, -1
     for axis in range(choices.sizes[AXES]):
@@ -402,10 +412,6 @@ def contested_cut(
         for s in range(first + 1, end):
             leftwards += segments[s, TALLY]
             score = leftwards * segments[s, MOVE]
-            if P[15] == 1:
-                score = min(leftwards, segments[s, MOVE])
-            if P[15] == 2:
-                score = leftwards + segments[s, MOVE]
             if not score <= best:
                 best, feature, cut = score, choices.axes[axis, FEATURE], choices.starts[s] - 1
     return feature, cut

@@ -28,8 +28,6 @@ _INTERPRETED_SPLITS = 5_000  # One interpreted pass over more would not see a ti
 _RUNNING = np.zeros(1, dtype=np.uint8)
 _LOGGED = 2**19
 _NO_LOG = np.zeros((0, 4))
-P = np.zeros(32)
-P[:21] = [0.02, 8, 0.5, 1, 0.1, 1.8, 0.85, 6, 4, 0.1, 0.1, 0.001, 10, 0.01, 1, 0, 6, 60, 24, 12, 8]
 
 
 class Result(NamedTuple):
@@ -54,15 +52,13 @@ class Runner:
         self._record_length = 4 * n + 1 + 2 * plan.pair.width
 
     def scan(self, centres: Floats, deadline: Deadline) -> tuple[Integers, Floats]:
-        """Each float centre's outcome (`BUSY` unless quick), count of undecided cells, and point."""
+        """Each float centre's outcome (`BUSY` unless quick) and undecided cells, and any point."""
         outcomes, points = np.full((len(centres), 2), BUSY, np.int64), np.empty_like(centres)
         undecided, done = np.empty((FEW_UNDECIDED, self._record_length)), 0
         while done < len(centres) and not deadline.expired():
             form = search.pick(_INTERPRETED_SECONDS * (len(centres) - done), deadline)
             given = (*self._plan.tables, centres[done:], *self._set)
-            done += _call_briefly(
-                form, given, (outcomes[done:], points[done:], undecided, _NO_LOG, P)
-            )
+            done += _call_briefly(form, given, (outcomes[done:], points[done:], undecided, _NO_LOG))
         return outcomes, points
 
     def search(self, centre: Vector, room: int, deadline: Deadline) -> Result:
@@ -89,7 +85,7 @@ class Runner:
         centres = floats.reshape(1, -1)
         given = (*tables, centres if centres.flags.carray else centres.copy(), *numbers)
         points = np.empty_like(centres)
-        results = outcomes, points, undecided, log, P
+        results = outcomes, points, undecided, log
         _call_briefly(search.native or search.pick(_INTERPRETED_SECONDS, deadline), given, results)
         outcome, remaining = outcomes.tolist()[0]
         if outcome in (BUSY, HEAVY):

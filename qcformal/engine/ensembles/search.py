@@ -31,12 +31,15 @@ from qcformal.engine.ensembles.layout import (
     BELOW,
     BUDGET,
     CEILING,
+    CHILD,
     CLEARANCE,
     CUT,
     DEMAND,
     EFFORT,
     FEATURE,
     INCOMPLETE,
+    INEXACT,
+    JOINT,
     L0,
     LEAST_KEY,
     LOGGED,
@@ -48,6 +51,7 @@ from qcformal.engine.ensembles.layout import (
     ORIGIN,
     PATIENCE,
     RADIUS,
+    ROOT,
     ROUNDING,
     ROW,
     SIZE,
@@ -69,31 +73,43 @@ from qcformal.engine.ensembles.layout import (
     new_state,
     rank_of,
 )
-from qcformal.engine.ensembles.line_search import best_move, line_search, sweep
+from qcformal.engine.ensembles.line_search import (
+    best_move,
+    bound_moves,
+    line_search,
+    one_change,
+    sweep,
+)
 from qcformal.engine.ensembles.relaxation import Duals, contested_cut, new_duals, relax
 from qcformal.engine.ensembles.segments import (
+    AXES,
     CONDITION,
     LIVE,
     LONE,
     POSITION,
+    ROWS,
     SPAN,
     UPPER,
     Choices,
     bound_conditions,
+    bound_edges,
     list_live,
     list_segments,
     measure_conditions,
+    need_of,
     new_choices,
 )
 from qcformal.engine.ensembles.shrinking import (
     AT,
     BEGIN,
+    HOME,
     LOW,
     MAX_LEVELS,
     SPLITS,
-    TREES,
+    UNSHRUNK,
     Forests,
     bound_outputs,
+    evaluate,
     forest_at,
     narrow_to_leaves,
     new_forests,
@@ -133,6 +149,10 @@ GOAL, SPLIT, LEAF, WEIGHT, MULTIPLIER = 0, 1, 2, 3, 4
 
 _PATIENCE = 200_000  # Further steps for a counterexample that the library's floats cannot undo.
 _NEVER = 2**62
+_FIRST_CELLS = 8  # A goal's first allowance.
+_FIRST_ROUNDS, _ROUNDS = 60, 24  # Subgradient steps from no multipliers, and from inherited ones.
+_FIRST_MOVES, _MOVES = 4, 12  # Of a line search before any relaxation, and after one.
+_SMALL = 100  # Open splits.
 
 
 class Work(NamedTuple):
@@ -145,7 +165,6 @@ class Work(NamedTuple):
     decisions: Floats
     sources: Integers
     log: Floats
-    P: Floats
 
 
 @bare_helper
@@ -157,12 +176,13 @@ def _log(log: Floats, counts: Integers, kind: int, a: float, b: float, c: float)
 
 
 @bare_helper
-def _log_multipliers(state: State, work: Work, level: int) -> None:
-    splits, _, multipliers = forest_at(work.forests, level)
+def _log_multipliers(tables: Tables, state: State, work: Work, level: int) -> None:
+    splits, _, multipliers = forest_at(tables, work.forests, level)
     live = work.choices.live
     for k in range(work.choices.sizes[LIVE]):
         weight = work.duals.weights[level, live[POSITION, k]]
         _log(work.log, state.counts, WEIGHT, float(live[CONDITION, k]), 0.0, weight)
+    _log(work.log, state.counts, WEIGHT, -1.0, 0.0, work.duals.weights[level, -1])
     for edge in range(2 * len(splits)):
         origin, value = float(splits[edge >> 1, ORIGIN]), multipliers[edge >> 1, edge & 1]
         if value > 0:
@@ -176,7 +196,8 @@ def _approach(tables: Tables, state: State) -> float:
 
 @bare_helper
 def _enter(tables: Tables, state: State, decisions: Floats, depth: int) -> float:
-    enter(state, decisions, depth)
+    if not enter(state, decisions, depth):
+        return -1.0
     if tables.norm == L0:
         enter_support(tables, state, decisions, depth)
     return _approach(tables, state)
@@ -193,15 +214,6 @@ def _propose(tables: Tables, state: State, lp: LinearProgram) -> bool:
 
 
 @bare_helper
-def _evaluate(tables: Tables, state: State, forests: Forests, sums: Floats) -> None:
-    """Bound the outputs at the proposal, from its floats alone."""
-    for i in range(len(tables.traits) if forests.levels[0, TREES] else 0):
-        forests.ranks[AT, i] = rank_of(tables.cuts[BELOW], tables.traits, i, state.point[i], False)
-    bound_outputs(tables, forests, True, sums)
-    state.counts[EFFORT] += 4 * forests.levels[0, TREES]
-
-
-@bare_helper
 def _accept(state: State, clear: float) -> int:
     """Keep a counterexample. Unless it is clear, the search goes on for a clearer one."""
     if clear > state.numbers[CLEARANCE]:
@@ -213,22 +225,31 @@ def _accept(state: State, clear: float) -> int:
 
 
 @bare_helper
+def _check_proposal(tables: Tables, state: State, work: Work, goal: int) -> int:
+    """Keep the proposal if it is sure to meet the goal. Its whole features must be whole."""
+    goals, sums = tables.goals, work.choices.sums[1]
+    if not is_allowed(tables, state, state.point):
+        return _INCONCLUSIVE
+    evaluate(tables, state, work.forests, work.sources[0], sums)
+    clear = clearance(tables, state, sums, goals[goal, 0], goals[goal, 1])
+    clear = min(clear, clearance(tables, state, sums, goals[goal, 2], goals[goal, 3]))
+    return _accept(state, clear) if clear >= 0 else _INCONCLUSIVE
+
+
+@bare_helper
 def _try_proposal(
     tables: Tables, state: State, work: Work, goal: int, spent: float, decision: Floats
 ) -> int:
     """Make a counterexample of the proposal, in a cell where the goal's trees are constant."""
-    sparse, lp, goals, sums = tables.norm == L0, work.lp, tables.goals, work.choices.sums[1]
+    sparse, lp = tables.norm == L0, work.lp
     if sparse and split_support(tables, state, lp, decision, state.numbers[BUDGET] - spent):
         return _BRANCH
     if not make_whole(tables, state, decision):
         return _BRANCH
     move_inside(tables, state, lp)
-    if is_allowed(tables, state, state.point):
-        _evaluate(tables, state, work.forests, sums)
-        clear = clearance(tables, state, sums, goals[goal, 0], goals[goal, 1])
-        clear = min(clear, clearance(tables, state, sums, goals[goal, 2], goals[goal, 3]))
-        if clear >= 0:
-            return _accept(state, clear)
+    outcome = _check_proposal(tables, state, work, goal)
+    if outcome != _INCONCLUSIVE:
+        return outcome
     if sparse and split_support(tables, state, lp, decision, -1.0):
         return _BRANCH
     return _BRANCH if split_undecided(tables, state, lp, decision) else _INCONCLUSIVE
@@ -251,81 +272,144 @@ def _admit_row(
 
 
 @bare_helper
+def _try_ranks(tables: Tables, state: State, work: Work, goal: int, level: int, depth: int) -> bool:
+    """Whether the leaves of the point AT hold a clear counterexample. The cell is restored."""
+    incomplete = state.counts[INCOMPLETE]
+    narrow_to_leaves(tables, state, work.forests, level)
+    spent = _approach(tables, state)
+    proposed = spent >= 0 and _propose(tables, state, work.lp)
+    if proposed and _try_proposal(tables, state, work, goal, spent, work.decisions[depth]) == FOUND:
+        return True
+    _enter(tables, state, work.decisions, depth)
+    rank_proposal(tables, state, work.forests.ranks)
+    state.counts[INCOMPLETE] = incomplete
+    return False
+
+
+@bare_helper
+def _one_move(
+    tables: Tables, state: State, work: Work, goal: int, level: int, depth: int, room: float
+) -> int:
+    """Settle a goal without rows by the latest sweep, where only one feature has a choice."""
+    choices, ranks = work.choices, work.forests.ranks
+    for demand in (state.numbers[DEMAND], -1.0):
+        current, least, axis, segment = best_move(tables, ranks, choices, room, -1, demand)
+        if current > 0 and least > 0:
+            return EMPTY if demand >= 0 else _INCONCLUSIVE
+    if current > 0:
+        ranks[AT, choices.axes[axis, FEATURE]] = choices.starts[segment]
+    return FOUND if _try_ranks(tables, state, work, goal, level, depth) else _INCONCLUSIVE
+
+
+@bare_helper
+def _branch_at(tables: Tables, decision: Floats, feature: int, cut: int, left: bool) -> None:
+    key, below, above = sides_of(tables.cuts, tables.traits, feature, cut)
+    decide(decision, feature, left, key, below, above)
+
+
+@bare_helper
+def _follow_tree(tables: Tables, state: State, work: Work, level: int, depth: int, k: int) -> int:
+    """Go down the one tree that decides a live condition, until both sides of a split can meet it.
+
+    Gives the number of decisions, all but the last of which have nothing on their other side.
+    """
+    forests, below, tree = work.forests, work.duals.below, work.choices.live[LONE, k]
+    splits, trees, _ = forest_at(tables, forests, level)
+    node, condition, made = trees[tree, ROOT], work.choices.live[CONDITION, k], 0
+    bound_edges(tables, forests, level, tree, condition, below)
+    spare = work.choices.terms[UPPER, k] - need_of(tables.needs, condition, state.numbers[DEMAND])
+    least = max(below[2 * node], below[2 * node + 1]) - spare
+    while node >= 0 and depth + made < MAX_DECISIONS:
+        feature, cut, decision = (
+            splits[node, FEATURE],
+            splits[node, CUT],
+            work.decisions[depth + made],
+        )
+        side, made = int(below[2 * node + 1] > below[2 * node]), made + 1
+        if cut < 0:
+            own = tables.lists[~cut + 1 + passed(tables.lists, cut, forests.ranks[LOW, feature])]
+            _branch_at(tables, decision, feature, own, True)
+            break
+        _branch_at(tables, decision, feature, cut, side == 0)
+        if below[2 * node + 1 - side] >= least:
+            break
+        decision[TURNED], node = 1, splits[node, CHILD + side]
+    return made
+
+
+@bare_helper
 def _search_trees(
-    tables: Tables, state: State, work: Work, goal: int, depth: int, spent: float
+    tables: Tables, state: State, work: Work, goal: int, level: int, depth: int, spent: float
 ) -> int:
     """Find a counterexample by line search, refute the goal by relaxation, or choose a cut."""
-    forests, choices, duals, P = work.forests, work.choices, work.duals, work.P
-    level, ranks, n = work.sources[depth] + 1, forests.ranks, len(state.centre)
+    forests, choices, duals = work.forests, work.choices, work.duals
+    ranks, n, terms = forests.ranks, len(state.centre), choices.terms
     unit = state.numbers[UNIT] + 2.0**-50 * len(tables.trees)
     room = max(state.numbers[BUDGET] * (1 + (n + 1) * unit) - spent, 0.0)
     list_segments(tables, state, forests, choices, level, room)
     measure_conditions(tables, state, forests, choices, level, unit)
     rank_proposal(tables, state, ranks)
-    lone = -1
-    for k in range(choices.sizes[LIVE]):
-        lone = max(lone, choices.live[LONE, k])
+    if choices.sizes[AXES] == 1 and choices.sizes[ROWS] + len(work.log) == 0:
+        sweep(tables, state, forests, choices, level)
+        outcome = _one_move(tables, state, work, goal, level, depth, room)
+        if outcome != _INCONCLUSIVE:
+            return outcome
+    # Between two near copies, a small cell that both boundaries cross is beyond any bound.
+    last, first = choices.sizes[LIVE] - 1, True
+    thin = last > 0 and choices.live[CONDITION, last] == tables.goals[goal, JOINT]
+    thin = thin and terms[SPAN, last] < 0.01 * terms[SPAN, 0] and choices.sizes[ROWS] == 0
+    thin = thin and forests.levels[level, SPLITS] < _SMALL
     for k in range(duals.weights.shape[1]):
-        duals.weights[level, k] = duals.weights[level - 1, k] if level > 1 else 0.0
-    for relaxed in range(1 if lone >= 0 else 2):
-        steps = int(P[16]) if depth == 0 else int(state.counts[ACTIVE] > 0 or lone >= 0)
+        first = first and duals.weights[level, k] == 0
+    for relaxed in range(2):
+        steps = _FIRST_MOVES if first else int(state.counts[ACTIVE] > 0)
         if relaxed:
-            rounds = int(P[17]) if depth == 0 else int(P[18])
-            if not relax(tables, state, forests, choices, duals, level, room, unit, rounds, P):
+            rounds = _FIRST_ROUNDS if first else _ROUNDS
+            rounds, steps = (1, 0) if thin else (rounds, _MOVES)
+            if not relax(tables, state, forests, choices, duals, level, room, unit, rounds):
                 if len(work.log):
-                    _log_multipliers(state, work, level)
+                    _log_multipliers(tables, state, work, level)
                 return EMPTY
-            steps = int(P[19])
-        if line_search(tables, state, forests, choices, level, room, steps, P):
-            incomplete = state.counts[INCOMPLETE]
-            narrow_to_leaves(tables, state, forests, level)
-            spent = _approach(tables, state)
-            if spent >= 0 and _propose(tables, state, work.lp):
-                if _try_proposal(tables, state, work, goal, spent, work.decisions[depth]) == FOUND:
-                    return FOUND
-            _enter(tables, state, work.decisions, depth)
-            rank_proposal(tables, state, ranks)
-            state.counts[INCOMPLETE] = incomplete
-    splits, _, _ = forest_at(forests, level)
-    if lone >= 0:
-        feature, cut = int(splits[lone, FEATURE]), int(splits[lone, CUT])
-        if cut < 0:
-            cut = tables.lists[~cut + 1 + passed(tables.lists, cut, ranks[LOW, feature])]
-    else:
-        feature, cut = contested_cut(tables, forests, choices, duals, level, P)
-    key, below, above = sides_of(tables.cuts, tables.traits, feature, cut)
-    decide(work.decisions[depth], feature, ranks[AT, feature] <= cut, key, below, above)
+        found = line_search(tables, state, forests, choices, level, room, steps)
+        if found and _try_ranks(tables, state, work, goal, level, depth):
+            return FOUND
+    feature, cut = contested_cut(tables, forests, choices, duals, level)
+    _branch_at(tables, work.decisions[depth], feature, cut, ranks[AT, feature] <= cut)
     return _BRANCH
 
 
 @bare_helper
-def _visit(tables: Tables, state: State, work: Work, goal: int, depth: int) -> int:
-    """Drop the cell, find a counterexample in it, choose a split, or leave it undecided."""
+def _visit(tables: Tables, state: State, work: Work, goal: int, depth: int) -> tuple[int, int]:
+    """Drop the cell, find a counterexample in it, leave it undecided, or make some decisions."""
     forests, choices, level = work.forests, work.choices, work.sources[depth] + 1
-    spent, splits = _enter(tables, state, work.decisions, depth), 0
+    spent, splits, lone = _enter(tables, state, work.decisions, depth), 0, -1
     if spent < 0:
-        return EMPTY
+        return EMPTY, 0
     if len(tables.trees):
-        work.P[30] += 1
         rank_cell(tables, state, forests.ranks)
         list_live(tables, forests, choices, goal, depth)
         shrink(tables, state, forests, level, spent)
         if not bound_conditions(tables, state, forests, choices, level, depth):
-            return EMPTY
+            return EMPTY, 0
         state.counts[ACTIVE] = 0
         for k in range(choices.sizes[LIVE]):
             condition, upper = choices.live[CONDITION, k], choices.terms[UPPER, k]
-            if tables.conditions[condition, ROW] >= 0:
-                if not _admit_row(tables, state, work.lp, condition, upper):
-                    return EMPTY
-        splits = forests.levels[level, SPLITS]
+            lone = k if lone < 0 and choices.live[LONE, k] >= 0 else lone
+            linear = tables.conditions[condition, ROW] >= 0
+            if linear and not _admit_row(tables, state, work.lp, condition, upper):
+                return EMPTY, 0
+        weights, splits = work.duals.weights, forests.levels[level, SPLITS]
+        for k in range(weights.shape[1]):
+            weights[level, k] = weights[level - 1, k] if level > 1 else 0.0
         fits = forests.levels[level, BEGIN] + 2 * splits <= len(forests.splits)
         work.sources[depth + 1] = level if fits and level + 1 < MAX_LEVELS else level - 1
     if not _propose(tables, state, work.lp):
-        return EMPTY
+        return EMPTY, 0
+    if lone >= 0:
+        return _BRANCH, _follow_tree(tables, state, work, level, depth, lone)
     if splits:
-        return _search_trees(tables, state, work, goal, depth, spent)
-    return _try_proposal(tables, state, work, goal, spent, work.decisions[depth])
+        return _search_trees(tables, state, work, goal, level, depth, spent), 1
+    return _try_proposal(tables, state, work, goal, spent, work.decisions[depth]), 1
 
 
 @bare_helper
@@ -377,15 +461,19 @@ def _pursue(
     depth, known, decisions, counts = 0, state.counts[UNDECIDED], work.decisions, state.counts
     _log(work.log, counts, GOAL, float(goal), 0.0, 0.0)
     for _ in range(cells):
-        outcome = _visit(tables, state, work, goal, depth)
+        outcome, made = _visit(tables, state, work, goal, depth)
         if exhausted(counts, state.flag):  # Some step may have been cut short.
             return BUSY
         if outcome == FOUND or counts[EFFORT] > counts[PATIENCE]:
             return FOUND
         if outcome == _BRANCH:
-            made = decisions[depth]
-            _log(work.log, counts, SPLIT, made[ON], made[KEY], made[LEFT])
-            depth += 1
+            for k in range(depth, depth + made):
+                work.sources[k + 1], empty = work.sources[depth + 1], decisions[k, TURNED]
+                left = abs(decisions[k, LEFT] - empty)
+                _log(work.log, counts, SPLIT, decisions[k, ON], decisions[k, KEY], left)
+                if empty:
+                    _log(work.log, counts, LEAF, 0.0, 0.0, 0.0)
+            depth += made
             if depth == len(decisions):
                 return UNFIT
             continue
@@ -409,7 +497,7 @@ def _clearance_at_centre(tables: Tables, state: State, work: Work) -> float:
     goals, sums, best, tried, shared = tables.goals, work.choices.sums[1], -1.0, -1, -1.0
     for i in range(len(state.centre)):
         state.point[i] = state.centre[i]
-    _evaluate(tables, state, work.forests, sums)
+    evaluate(tables, state, work.forests, work.sources[0], sums)
     for goal in range(len(goals)):
         if goals[goal, 0] != tried:
             tried = goals[goal, 0]
@@ -421,17 +509,34 @@ def _clearance_at_centre(tables: Tables, state: State, work: Work) -> float:
 
 
 @bare_helper
-def _one_move_can_do(tables: Tables, state: State, work: Work, goal: int, swept: bool) -> bool:
-    """False if no point that differs from the centre in one feature meets a goal without rows."""
-    forests, choices = work.forests, work.choices
-    list_live(tables, forests, choices, goal, 0)
-    if not swept:
-        list_segments(tables, state, forests, choices, 0, state.numbers[BUDGET])
-        sweep(tables, state, forests, choices, 0)
-    for k in range(choices.sizes[LIVE]):
-        choices.terms[SPAN, k] = 1.0
-    current, least, _, _ = best_move(tables, forests.ranks, choices, state.numbers[BUDGET], -1, 0.0)
-    return current == 0 or least == 0
+def _sweep_goals(tables: Tables, state: State, work: Work) -> int:
+    """Take all goals with one sweep, where the ball lets one feature move."""
+    forests, choices, sums = work.forests, work.choices, work.choices.sums[0]
+    work.sources[0], result = UNSHRUNK, EMPTY
+    clear = _clearance_at_centre(tables, state, work)
+    if clear >= 0:
+        return FOUND if _accept(state, clear) == FOUND else _INCONCLUSIVE
+    sweep(tables, state, forests, choices, UNSHRUNK)
+    list_segments(tables, state, forests, choices, UNSHRUNK, 1.0)
+    if exhausted(state.counts, state.flag):
+        return BUSY
+    bound_moves(forests.ranks, choices, sums)
+    for goal in range(len(tables.goals)):
+        list_live(tables, forests, choices, goal, 0)
+        possible, feature, value = True, -1, 0.0
+        for k in range(choices.sizes[LIVE]):
+            c = choices.live[CONDITION, k]
+            upper = total_of(tables.conditions, c, sums, CEILING) + tables.needs[c, INEXACT]
+            possible &= tables.conditions[c, ROW] >= 0 or upper >= tables.needs[c, NEED]
+        if possible:
+            possible, feature, value = one_change(tables, state, choices)
+        if feature >= 0 and abs(value) < 2.0**48:
+            state.point[feature] = value
+            if _check_proposal(tables, state, work, goal) == FOUND:
+                return FOUND
+            state.point[feature] = state.centre[feature]
+        result = _INCONCLUSIVE if possible else result
+    return result
 
 
 @bare_helper
@@ -439,35 +544,39 @@ def _decide(
     tables: Tables, state: State, work: Work, undecided: Floats, pending: Integers, heaviest: int
 ) -> int:
     """Take the goals in turn with growing allowances, so that a hard one hides no easy one."""
-    goals, forests, sparse = tables.goals, work.forests, tables.norm == L0
+    goals, forests, sparse, spent = tables.goals, work.forests, tables.norm == L0, 0.0
     if not (start_sparse(tables, state) if sparse else start(tables, state)):
         return UNFIT
-    spent = 0.0
     if len(tables.trees):
         spent = _enter(tables, state, work.decisions, 0)
         if spent < 0:
             return UNFIT
         rank_cell(tables, state, forests.ranks)
+        for i in range(len(state.centre) if sparse else 0):
+            forests.ranks[HOME, i] = rank_of(
+                tables.cuts[BELOW], tables.traits, i, state.centre[i], False
+            )
+        if (
+            sparse
+            and state.numbers[BUDGET] == 1
+            and spent + len(tables.groups) + len(work.log) == 0
+        ):
+            outcome = _sweep_goals(tables, state, work)
+            if outcome != _INCONCLUSIVE:
+                return outcome
+    work.sources[0] = 0
     shrink(tables, state, forests, 0, spent)
     if exhausted(state.counts, state.flag):
         return BUSY
     if forests.levels[0, SPLITS] > heaviest:
         return HEAVY
-    bound_outputs(tables, forests, False, work.choices.sums[0])
     clear = _clearance_at_centre(tables, state, work)
     if clear >= 0 and _accept(state, clear) == FOUND:
         return FOUND
-    single = sparse and state.numbers[BUDGET] == 1 and len(tables.rows) + len(work.log) == 0
-    count, cells, swept = 0, _NEVER if len(work.log) else int(work.P[20]), False
+    bound_outputs(tables, forests, work.choices.sums[0])
     for goal in range(len(goals)):
-        if single:
-            if _admit(tables, state, work, goal) >= 0:
-                continue
-            possible, swept = _one_move_can_do(tables, state, work, goal, swept), True
-            if not possible:
-                continue
-        pending[count] = goal
-        count += 1
+        pending[goal] = goal
+    count, cells = len(goals), _NEVER if len(work.log) else _FIRST_CELLS
     while count:
         kept, hopeless = 0, -1
         for k in range(count):
@@ -491,12 +600,12 @@ def _decide(
 
 @kernel(
     f"int64({TABLES}, float64[:, ::1], float64[:, ::1], float64, float64, float64, int64, int64, "
-    "uint8[::1], int64[:, ::1], float64[:, ::1], float64[:, ::1], float64[:, ::1], float64[::1])"
+    "uint8[::1], int64[:, ::1], float64[:, ::1], float64[:, ::1], float64[:, ::1])"
 )
 def search(
     splits: Indices,
     trees: Indices,
-    lists: Indices,
+    lists: Integers,
     cuts: Floats,
     values: Floats,
     rows: Floats,
@@ -521,11 +630,10 @@ def search(
     points: Floats,
     undecided: Floats,
     log: Floats,
-    P: Floats,
 ) -> int:
     """Give each centre an outcome, a count of undecided cells and any counterexample.
 
-    A centre gets `effort` steps, and the call ends after eight times that. It tells how many centres
+    A centre gets `effort` steps, and the call ends after eight times that. It tells how many
     were done. `undecided` describes the last one. If `log` has room, it gets the search's steps.
     """
     if len(trees) and len(rows):
@@ -544,11 +652,10 @@ def search(
         np.empty((MAX_DECISIONS, 6)),
         np.empty(MAX_DECISIONS + 1, np.int64),
         log,
-        P,
     )
     numbers, counts, spent = state.numbers, state.counts, 0
     numbers[RADIUS], numbers[SIZE], numbers[ROUNDING] = radius, size, rounding
-    numbers[UNIT], counts[ALLOWED], work.sources[0] = (n + width + depth + 32) * 2.0**-50, effort, 0
+    numbers[UNIT], counts[ALLOWED] = (n + width + depth + 32) * 2.0**-50, effort
     for index in range(len(centres)):
         for i in range(n):
             state.missing[i] = int(math.isnan(centres[index, i]))

@@ -31,6 +31,7 @@ from qcformal.engine.ensembles.layout import (
     MOST,
     NEED,
     OUTPUTS,
+    PARENT,
     ROOT,
     ROW,
     SLOPE,
@@ -46,7 +47,7 @@ from qcformal.engine.ensembles.layout import (
     condition_of,
     length_of,
 )
-from qcformal.engine.ensembles.shrinking import HIGH, LOW, Forests, forest_at
+from qcformal.engine.ensembles.shrinking import HIGH, LOW, UNSHRUNK, Forests, forest_at
 from qcformal.engine.ensembles.witness import total_of
 from qcformal.points import Floats
 from qcformal.runtime.jit import bare_helper, helper, lowest_bit
@@ -64,13 +65,14 @@ class Choices(NamedTuple):
     """The `live` conditions, and the `axes`: the features that have a choice of `segments`.
 
     A live condition has its index and its position in the goal. If only one tree can still change
-    it, LONE is that tree's root. By position, SETTLED is the depth from which it surely holds.
+    it, LONE is that tree. By position, SETTLED is the depth from which it surely holds.
 
     Its sum over the trees is at most UPPER, and with its row it varies by SPAN. LEVEL is what it
     has to spare at the centre before the open trees are counted, rounded up.
 
     A segment has its lowest rank in `starts`, its moves from LOWEST to HIGHEST, and the COST that
-    it adds to the cell's. `following` has the segment on the right of each open cut.
+    it adds to the cell's. `following` has the segment on the right of each open cut, and `marks` a
+    bit for each cut while they are listed. `sums` is workspace for bounds on the outputs.
     """
 
     live: Integers
@@ -99,7 +101,7 @@ def new_choices(tables: Tables, width: int) -> Choices:
         np.zeros(cuts // 32 + 1, np.int64),
         np.empty(4, np.int64),
         np.empty((3, tables.outputs, 2)),
-        np.empty((cuts + n + 2, tables.outputs)),
+        np.empty((cuts + 2, tables.outputs)),
     )
 
 
@@ -141,7 +143,7 @@ def bound_conditions(
 
     These sums are exact, so they decide a tie. A condition that cannot fail is settled.
     """
-    _, trees, _ = forest_at(forests, level)
+    _, trees, _ = forest_at(tables, forests, level)
     live, lists, values, leaves = choices.live, tables.lists, tables.values, forests.leaves
     signs, count = choices.sums[2], 0
     for k in range(choices.sizes[LIVE]):
@@ -152,13 +154,14 @@ def bound_conditions(
             signs[j, 0] = sign_of(tables.conditions, condition, j)
         for t in range(len(trees) if tables.conditions[condition, VOTES] else 0):
             outputs, width, last = trees[t, OUTPUTS], trees[t, WIDTH], trees[t, LEAVES]
-            least, most, sign = math.inf, -math.inf, signs[lists[outputs], 0]
-            for leaf in range(first, last if width == 1 and sign else first):
-                least = min(least, sign * values[leaves[leaf, 1], int(sign < 0)])
-                most = max(most, sign * values[leaves[leaf, 1], int(sign > 0)])
-            for leaf in range(first, last if width > 1 else first):
+            least, most, used = math.inf, -math.inf, 0
+            for j in range(width):
+                if signs[lists[outputs + j], 0]:
+                    signs[used, 1], used = j, used + 1
+            for leaf in range(first, last if used else first):
                 low, high = 0.0, 0.0
-                for j in range(width):
+                for u in range(used):
+                    j = int(signs[u, 1])
                     sign = signs[lists[outputs + j], 0]
                     low += sign * values[leaves[leaf, 1] + j, int(sign < 0)]
                     high += sign * values[leaves[leaf, 1] + j, int(sign > 0)]
@@ -166,7 +169,7 @@ def bound_conditions(
             if least <= most:
                 lower, upper = lower + least, upper + most
             if least < most:
-                varying, lone = varying + 1, trees[t, ROOT]
+                varying, lone = varying + 1, t
             first = last
         state.counts[EFFORT] += first
         if tables.conditions[condition, ROW] < 0:
@@ -181,6 +184,23 @@ def bound_conditions(
         count += 1
     choices.sizes[LIVE] = count
     return True
+
+
+@bare_helper
+def bound_edges(
+    tables: Tables, forests: Forests, level: int, tree: int, condition: int, below: Floats
+) -> None:
+    """For each edge of one tree, find the most that a leaf beyond it adds to a condition."""
+    splits, trees, _ = forest_at(tables, forests, level)
+    first, last = trees[tree - 1, LEAVES] if tree else 0, trees[tree, LEAVES]
+    for k in range(first, last):
+        value = 0.0
+        for j in range(trees[tree, WIDTH]):
+            sign = sign_of(tables.conditions, condition, tables.lists[trees[tree, OUTPUTS] + j])
+            value += sign * tables.values[forests.leaves[k, 1] + j, int(sign > 0)]
+        below[forests.leaves[k, 0]] = value
+    for s in range(trees[tree, ROOT] + last - first - 2, trees[tree, ROOT], -1):
+        below[splits[s, PARENT]] = max(below[2 * s], below[2 * s + 1])
 
 
 @bare_helper
@@ -210,17 +230,21 @@ def _add_segment(
 def list_segments(
     tables: Tables, state: State, forests: Forests, choices: Choices, level: int, room: float
 ) -> None:
-    """Divide the features at a level's cuts. A segment that `room` cannot buy costs infinity."""
-    splits, _, _ = forest_at(forests, level)
+    """Divide the features at a level's cuts. A segment that `room` cannot buy costs infinity.
+
+    Of the UNSHRUNK trees it takes the cuts that a sweep has marked.
+    """
+    splits, _, _ = forest_at(tables, forests, level)
     marks, lists, ranks, sizes = choices.marks, tables.lists, forests.ranks, choices.sizes
-    for s in range(len(splits)):
+    count = 0 if level == UNSHRUNK else len(splits)
+    for s in range(count):
         i, cut = splits[s, FEATURE], splits[s, CUT]
         for k in range(1 if cut >= 0 else lists[~cut]):
             own = int(cut if cut >= 0 else lists[~cut + 1 + k])
             if cut >= 0 or ranks[LOW, i] <= own < ranks[HIGH, i]:
                 marks[own >> 5] |= 1 << (own & 31)
-    sizes[AXES] = sizes[SEGMENTS] = sizes[ROWS] = 0
-    for k in range(sizes[LIVE]):
+    sizes[AXES], sizes[SEGMENTS], sizes[ROWS] = 0, 0, len(tables.rows) if level == UNSHRUNK else 0
+    for k in range(0 if level == UNSHRUNK else sizes[LIVE]):
         sizes[ROWS] += int(tables.conditions[choices.live[CONDITION, k], ROW] >= 0)
     for i in range(len(tables.traits)):
         rank, high, first = int(ranks[LOW, i]), int(ranks[HIGH, i]), sizes[SEGMENTS]
@@ -248,14 +272,14 @@ def list_segments(
             axis = sizes[AXES]
             choices.axes[axis, FEATURE], choices.axes[axis, FIRST] = i, first
             choices.axes[axis, END], sizes[AXES] = sizes[SEGMENTS], axis + 1
-    state.counts[EFFORT] += len(splits) + 4 * sizes[SEGMENTS]
+    state.counts[EFFORT] += count + 4 * sizes[SEGMENTS]
 
 
 @bare_helper
 def measure_conditions(
     tables: Tables, state: State, forests: Forests, choices: Choices, level: int, unit: float
 ) -> None:
-    """Find each live condition's LEVEL, and add its row to its SPAN, which is infinite if unbounded.
+    """Find each live condition's LEVEL, and add its row to its SPAN, which may be infinite.
 
     The relaxation sums floors in floating point, so LEVEL is raised by all that this can lose.
     """

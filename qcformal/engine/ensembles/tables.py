@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -44,10 +45,10 @@ class Plan:
         for row, group in zip(groups, limits.one_hot, strict=True):
             row[: len(group)] = group
         self.tables = Tables(
-            *(packing.splits, packing.trees, packing.lists, packing.ends, packing.values),
-            *(rows, pair.conditions, pair.needs, pair.table, traits, groups, self._domain(n)),
-            *(NORMS[type(problem.ball)], packing.depth, packing.outputs),
-        )
+            packing.splits, packing.trees, packing.lists, packing.ends, packing.values, rows,
+            pair.conditions, pair.needs, pair.table, traits, groups, self._domain(n),
+            NORMS[type(problem.ball)], packing.depth, packing.outputs,
+        )  # fmt: skip
 
     def within(self, centre: Vector, shape: Shape, closed: bool) -> Tables:
         """The tables, with the domain's keys narrowed exactly to a box or an ℓ∞ ball."""
@@ -78,10 +79,8 @@ class Plan:
         for i, (x, near) in enumerate(zip(centre.exact, centre.floats.tolist(), strict=True)):
             if x == near or math.isnan(near):
                 continue
-            cuts, other = (
-                self.cuts.get(i, []),
-                math.nextafter(near, math.inf if x > near else -math.inf),
-            )
+            cuts: Any = self.cuts.get(i, [])
+            other = math.nextafter(near, math.inf if x > near else -math.inf)
             key = bisect_left(cuts, (x, True))
             same = [z for z in (near, other) if bisect_left(cuts, (z, True)) == key]
             if not same or abs(near) < 1e-200:
@@ -105,7 +104,7 @@ class Plan:
         model, first, second, margin, strict = condition
         used = np.flatnonzero(weights).tolist()
         if isinstance(model, LinearClassifier):
-            bias = model.near_lead_bias(first, second, margin)
+            bias = model.near_lead_bias(first or 0, second or 0, margin)
         else:
             bias = condition.atom().bias
         if not used:

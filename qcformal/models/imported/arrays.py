@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from qcformal.core.numbers import Number, exact
 from qcformal.core.value import Value
+from qcformal.models.imported.walking import add_leaves
 from qcformal.points import Floats, Vector
 from qcformal.terms.formula import FALSE, TRUE, And, Atom, Formula, all_of, any_of, negation
 
@@ -123,11 +124,42 @@ class Trees(Value):
             nodes[moving] = at = np.where(left, at + 1, self.right.take(at))
         return self.right.take(nodes).reshape(len(self), len(rows))
 
-    def in_blocks(self, rows: Floats) -> Iterator[tuple[slice, Indices]]:
-        """`reached_by_rows` for so few rows at a time that their paths stay in the cache."""
-        step = max(1, 2**15 // max(1, len(self)))
+    @cached_property
+    def _for_kernel(self) -> tuple[NDArray[Any], ...]:
+        indices = (
+            np.ascontiguousarray(a, np.intp)
+            for a in (self.roots, self.feature, self.right, self.starts)
+        )
+        return (
+            *indices,
+            np.ascontiguousarray(self.missing_left, bool),
+            np.ascontiguousarray(self.last, float),
+        )
+
+    def add_leaves(self, rows: Floats, leaves: Floats, outputs: Indices, scores: Floats) -> None:
+        """Add to each row's scores its leaf of each tree, from that tree's output on, in any order.
+
+        `leaves` stands for `values`. It and the last two arrays must be contiguous.
+        """
+        if add_leaves.native is None:
+            add_leaves.pick(1e-4 + 1e-7 * len(rows) * len(self))
+        step = max(1, 2**15 // max(1, len(self)))  # The paths of one block stay in the cache.
         for start in range(0, len(rows), step):
-            yield slice(start, start + step), self.reached_by_rows(rows[start : start + step])
+            some, own = (
+                np.ascontiguousarray(rows[start : start + step], float),
+                scores[start : start + step],
+            )
+            if add_leaves.native is not None:
+                add_leaves.native(*self._for_kernel, outputs, leaves, some, own)
+                continue
+            reached = (
+                self.reached_by_rows(some)
+                if len(some) > 1
+                else np.c_[self.reached(Vector(some[0]))]
+            )
+            for first in np.unique(outputs).tolist():
+                parts = leaves.take(reached[outputs == first], axis=0)
+                own[:, first : first + leaves.shape[1]] += parts.sum(axis=0)
 
     @cached_property
     def _lists(self) -> tuple[list[int], list[int], list[float], list[int]] | None:

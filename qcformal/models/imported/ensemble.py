@@ -21,7 +21,7 @@ from qcformal.core.numbers import (
 )
 from qcformal.core.sums import exact_sum
 from qcformal.models.base import Label, dimension
-from qcformal.models.imported.arrays import Trees
+from qcformal.models.imported.arrays import Indices, Trees
 from qcformal.models.imported.base import Imported, sized
 from qcformal.models.imported.building import Nodes, build_trees
 from qcformal.models.imported.rule import LabelRule
@@ -185,10 +185,6 @@ class Ensemble(Imported):
                 base[k], row[index] = base[k] + row[index] * (value or 0), 0
         return self.replace(trees=self.nodes.given(fixed), base=base, linear=linear)
 
-    @cached_property
-    def _linear(self) -> bool:
-        return self.linear is None or is_linear(*map(self.region, self.labels))
-
     @property
     def _batches_differ(self) -> bool:  # type: ignore[override]
         return self.linear is not None
@@ -205,7 +201,7 @@ class Ensemble(Imported):
             floats(self.weights), np.diff([*nodes.first_leaves, len(nodes.values)]).astype(np.intp)
         )
         with np.errstate(all="ignore"):
-            leaves = nodes.floats * weights[:, None]
+            leaves = np.ascontiguousarray(nodes.floats * weights[:, None])
         linear = None if self.linear is None else np.array(list(map(floats, self.linear)))
         return floats(self.base), leaves, linear
 
@@ -251,32 +247,28 @@ class Ensemble(Imported):
         return unit, unit * self._sizes[0] + (len(self.nodes) + 1) * (1 + max(factors)) * 1e-300
 
     @cached_property
-    def _groups(self) -> list[tuple[int, Any]]:
-        """Each output, with the trees that start at it."""
-        outputs = np.array(self.outputs)
-        return [(first, np.flatnonzero(outputs == first)) for first in sorted(set(self.outputs))]
-
-    def _scored_rows(self, rows: Floats, reached: Any) -> Floats:
-        base, leaves, linear = self._rounded
-        scores = np.tile(base, (len(rows), 1))
-        for first, trees in self._groups:
-            own = leaves.take(reached.take(trees, axis=0), axis=0)
-            scores[:, first : first + leaves.shape[1]] += own.sum(axis=0)
-        return scores if linear is None else scores + np.nan_to_num(rows) @ linear.T
+    def _firsts(self) -> Indices:
+        return np.array(self.outputs, dtype=np.intp)
 
     def row_estimates(self, rows: Floats) -> tuple[Floats, Floats | float]:
-        scores = np.empty((len(rows), len(self.base)))
-        for block, reached in self.nodes.in_blocks(rows):
-            scores[block] = self._scored_rows(rows[block], reached)
-        return scores, self._error[1] + self._error[0] * self._linear_sizes(rows)
+        base, leaves, linear = self._rounded
+        scores = base[None].repeat(len(rows), axis=0)
+        self.nodes.add_leaves(rows, leaves, self._firsts, scores)
+        if linear is None:
+            return scores, self._error[1]
+        error = self._error[1] + self._error[0] * self._linear_sizes(rows)
+        return scores + np.nan_to_num(rows) @ linear.T, error
 
     def _estimates(self, point: Vector) -> tuple[list[float], float]:
-        row, reached = point.floats[None], np.array(self.nodes.reached(point), dtype=np.intp)
-        with np.errstate(all="ignore"):
-            scores = self._scored_rows(row, reached[:, None])[0]
-            error = self._error[1] + self._error[0] * float(np.max(self._linear_sizes(row)))
-        tame = error < 1e280 and (self.linear is None or not np.isinf(row).any())
-        return (scores.tolist(), error) if tame else ([0.0] * len(scores), np.inf)
+        row = point.floats[None]
+        # Rounding a point may take it across a cut.
+        if point.is_float and self._error[1] < 1e280:
+            with np.errstate(all="ignore"):
+                scores, errors = self.row_estimates(row)
+            error = errors if isinstance(errors, float) else errors.item()
+            if error < 1e280:
+                return scores[0].tolist(), error
+        return [0.0] * len(self.base), np.inf
 
     def scores_at(self, point: Vector) -> Sequence[Number]:
         parts: list[list[Number]] = [[constant] for constant in self.base]

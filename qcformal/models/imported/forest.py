@@ -142,7 +142,7 @@ class Forest(Imported):
     @cached_property
     def _shares(self) -> Floats:
         """Each leaf's part of the scores, in floats."""
-        return self.nodes.floats / len(self.nodes)
+        return np.ascontiguousarray(self.nodes.floats / len(self.nodes))
 
     @cached_property
     def _winners(self) -> list[int]:
@@ -158,13 +158,13 @@ class Forest(Imported):
         return (len(self.nodes) + 8) * 2.0**-51
 
     def _estimates(self, point: Vector) -> tuple[list[float], float]:
-        shares = self._shares.take(self.nodes.reached(point), axis=0)
-        return shares.sum(axis=0).tolist(), self._error
+        if point.is_float:
+            return self.row_estimates(point.floats[None])[0][0].tolist(), self._error
+        return list(map(float, self.scores_at(point))), self._error
 
     def row_estimates(self, rows: Floats) -> tuple[Floats, float]:
-        scores = np.empty((len(rows), len(self.labels)))
-        for block, reached in self.nodes.in_blocks(rows):
-            scores[block] = self._shares.take(reached, axis=0).sum(axis=0)
+        scores = np.zeros((len(rows), len(self.labels)))
+        self.nodes.add_leaves(rows, self._shares, np.zeros(len(self.nodes), np.intp), scores)
         return scores, self._error
 
     def scores_at(self, point: Vector) -> Sequence[Number]:
