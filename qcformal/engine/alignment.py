@@ -24,6 +24,7 @@ from qcformal.geometry.domain import Domain, Limits
 from qcformal.geometry.perturbations import Perturbation, check_ball
 from qcformal.models import Constant, Model, as_models, from_terms
 from qcformal.models.combinations import Given
+from qcformal.models.imported import Ensemble
 from qcformal.models.pipelines.matching import as_pipeline, common_columns
 from qcformal.models.pipelines.model import Pipeline
 from qcformal.models.pipelines.predicting import RawPredictor
@@ -45,6 +46,20 @@ def imported(value: Any) -> Any:
     return from_model(value)
 
 
+def check_sparse(models: Sequence[Any], points: Any) -> None:
+    """Refuse a sparse matrix if a model may read its absent entries as missing, and not as 0."""
+    if not hasattr(points, "tocsr") or points.nnz == math.prod(points.shape):
+        return
+    for model in models:
+        last = model.classifier if type(model) is Pipeline else model
+        if type(last) is Ensemble and last.rounding == 2.0**-24 and last.takes_missing:
+            raise InvalidValue(
+                "XGBoost reads an absent entry of a sparse matrix as missing, not as 0. Give a "
+                "dense matrix, with NaN there if the model predicts on sparse ones"
+            )
+        check_sparse(getattr(model, "_members", ()), points)
+
+
 def align(
     given: Sequence[Any], points: Any, ball: Perturbation, domain: Any, names: object = None
 ) -> "tuple[list[Any], Aligned | None]":
@@ -55,6 +70,7 @@ def align(
     """
     once = {key: imported(value) for key, value in {id(v): v for v in given}.items()}
     models = [once[id(value)] for value in given]
+    check_sparse(models, points)
     fitted = any(model is not value for model, value in zip(models, given, strict=True))
     if Pipeline in map(type, models) or (fitted and named_table(points, "points")):
         data = Aligned(models, points, ball, domain, names)

@@ -16,7 +16,7 @@ from qcformal.geometry.balls import L2, Ball
 from qcformal.geometry.documents import BALLS
 from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import check_ball
-from qcformal.models import Model, Pipeline, as_models
+from qcformal.models import Model, as_models
 from qcformal.oracles.raw_answers import aligned_row
 from qcformal.points import PointLike
 from qcformal.points.finite import user_point
@@ -63,7 +63,7 @@ def distance_to_disagreement(
 
     Parameters
     ----------
-    hypothesis, target : Model
+    hypothesis, target : Model or estimator
         The two classifiers.
     x : point
         The centre.
@@ -105,14 +105,13 @@ def distance_to_disagreement(
             f"{type(metric).__name__} changes which points the ball holds, so its parent's "
             "distance is not its own; define measure(centre, point) too"
         )
-    if Pipeline in (type(hypothesis), type(target)):
-        data = aligned_row(hypothesis, target, x, metric, domain)
+    h, c, data = aligned_row(hypothesis, target, x, metric, domain)
+    if data is not None:
         options: Any = {"backend": backend, "domain": data.domain, "margin": margin}
         left = None if timeout is None else max(deadline.remaining(), 0)
-        h, c = data.models
         found = distance_to_disagreement(h, c, data.matrix[0], data.ball, timeout=left, **options)  # type: ignore[arg-type]
         return replace(found, witness=found.witness and data.cells(0, found.witness))
-    hypothesis, target = as_models(hypothesis, target, lambda: len(x))
+    hypothesis, target = as_models(h, c, lambda: len(x))
     problem = make_problem(hypothesis, target, metric.resized(0), domain, margin)
     decider = Decider(problem, one_of(backend, "backend", BACKENDS))
     search = Nearest(decider, problem.read_centre(x, missing=True))

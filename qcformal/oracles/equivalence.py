@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from qcformal.core.errors import InvalidType, Undecided
 from qcformal.core.numbers import NumberLike, integer, one_of
 from qcformal.core.results import Verdict
+from qcformal.engine.alignment import check_sparse, imported
 from qcformal.engine.choice import Choice, check_choice, chosen
 from qcformal.engine.decider import Decider
 from qcformal.engine.problem import (
@@ -114,6 +115,7 @@ class LEQ:
     ) -> None:
         self._function = target if is_function(target) else None
         if self._function is not None or not isinstance(target, Model) or type(target) is Pipeline:
+            target = imported(target)
             target = as_models(target, target, lambda: 1)[1]  # Each query says what n is.
         self._margin = check_target(target, ball, domain, margin)
         self._precision = check_precision(precision, ball, target.n, self._margin)
@@ -176,11 +178,11 @@ class LEQ:
                 return following
         if self._function is not None:
             decider = self._decider = None
-            hypothesis, self._target = as_models(hypothesis, self._function, n)
+            hypothesis, self._target = as_models(imported(hypothesis), self._function, n)
             self._n, self._limits = self._target.n, {}
             check_precision(self._precision, self._ball, self._n, self._margin)
         elif not isinstance(hypothesis, Model) or type(hypothesis) is Pipeline:
-            hypothesis = as_models(hypothesis, self._target)[0]
+            hypothesis = as_models(imported(hypothesis), self._target)[0]
             if decider is not None and decider.hypothesis is hypothesis:
                 return decider
         check_hypothesis(hypothesis, self._target, self._ball)
@@ -266,6 +268,7 @@ class LEQ:
         if self._function is not None:
             points = readable_twice(points)
         decider = self._prepare(hypothesis, partial(width_of, points))
+        check_sparse(decider.problem[:2], points)
         rows = decider.problem.read_centres(points, missing=True)
         codes = np.full(len(rows), OPEN, dtype=np.int8)
         built: dict[int, Answer] = {}
@@ -350,9 +353,12 @@ def leq(
     Answer('disagree', [1], label=0)
     """
     data = None
-    if type(target) is Pipeline or type(hypothesis) is Pipeline:
-        data = aligned_row(hypothesis, target, x, ball, domain)
-        (hypothesis, target), x, ball, domain = data.models, data.matrix[0], data.ball, data.domain
+    if Pipeline in (type(target), type(hypothesis)) or not (
+        isinstance(target, Model) and isinstance(hypothesis, Model)
+    ):
+        hypothesis, target, data = aligned_row(hypothesis, target, x, ball, domain)
+    if data is not None:
+        x, ball, domain = data.matrix[0], data.ball, data.domain
     elif not isinstance(target, Model):
         hypothesis, target = as_models(hypothesis, target, lambda: len(x))
     # A loop of such calls keeps what a fast procedure prepared, which changes no answer.

@@ -7,7 +7,8 @@ import numpy as np
 
 from qcformal.core.errors import shown
 from qcformal.core.numbers import items
-from qcformal.engine.alignment import Aligned
+from qcformal.engine.alignment import Aligned, imported
+from qcformal.models import Pipeline
 from qcformal.oracles.answers import Answer
 from qcformal.points import Point, coordinates
 from qcformal.points.columns import changes_text
@@ -15,13 +16,21 @@ from qcformal.points.frames import RawTable
 from qcformal.points.names import named_point
 
 
-def aligned_row(hypothesis: Any, target: Any, x: Any, ball: Any, domain: Any) -> Aligned:
-    """The query at one row, which may be a frame of one row."""
+def aligned_row(
+    hypothesis: Any, target: Any, x: Any, ball: Any, domain: Any
+) -> tuple[Any, Any, Aligned | None]:
+    """`align` at one row, which may be a frame of one row."""
+    h, c = imported(hypothesis), imported(target)
+    fitted = h is not hypothesis or c is not target
+    if Pipeline not in (type(h), type(c)) and not (fitted and named_point(x, "x")):
+        return h, c, None
+    dtype = np.float32 if str(getattr(x, "dtype", "")) == "float32" else object
     if (named := named_point(x, "x")) is None:
-        x = np.fromiter(items(x, "x"), object)[None]
+        x = np.fromiter(items(x, "x"), dtype)[None]
     elif not hasattr(x, "columns"):
-        x = named._replace(values=tuple(np.fromiter([cell], object) for cell in named.values))
-    return Aligned([hypothesis, target], RawTable(x, "x"), ball, domain, what="x")
+        x = named._replace(values=tuple(np.fromiter([cell], dtype) for cell in named.values))
+    data = Aligned([h, c], RawTable(x, "x"), ball, domain, what="x")
+    return data.models[0], data.models[1], data
 
 
 class RawAnswer(Answer):

@@ -262,3 +262,14 @@ def test_statistics_that_predict_never_reads_may_be_absent(tmp_path):
     document["learner"]["gradient_booster"]["model"]["trees"][0].pop("sum_hessian", None)
     (path := tmp_path / "m.json").write_text(json.dumps(document))
     assert qc.from_model(path) == qc.from_model(wrapper)
+
+
+def test_a_sparse_matrix_is_not_read_as_zeros():
+    rows = scipy.sparse.csr_matrix(np.tile([[0.0], [1.0], [2.0]], (20, 1)))
+    fitted = xgb.XGBClassifier(n_estimators=3, n_jobs=1).fit(rows, [1, 0, 1] * 20)
+    assert fitted.predict(rows[:1]) != fitted.predict(rows[:1].toarray())
+    with pytest.raises(qc.InvalidValue, match="absent entry"):
+        qc.robustness(fitted, rows, qc.Linf(0))
+    with pytest.raises(qc.InvalidValue, match="absent entry"):
+        qc.LEQ(qc.Constant(1, 1), qc.Linf(0)).batch(~qc.from_model(fitted), rows)
+    assert qc.robustness(fitted, rows[1:3], qc.Linf(0)).counts["agree"] == 2

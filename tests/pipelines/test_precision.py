@@ -51,3 +51,26 @@ def test_a_binarizer_casts_its_threshold_and_a_saved_pipeline_warns():
     assert qc.robustness(fitted, rows, qc.Linf(0)).predict_differs == ()
     with pytest.warns(UserWarning, match="float32"):
         qc.robustness(qc.from_dict(qc.from_model(fitted).to_dict()), rows, qc.Linf(0))
+
+
+def test_single_queries_take_estimators_and_keep_a_row_s_float32():
+    last = pytest.importorskip("xgboost").XGBClassifier(n_estimators=8, n_jobs=1)
+    rows, zero = ROWS.to_numpy(np.float32), qc.Constant(0, 2)
+    fitted = make_pipeline(StandardScaler(), last).fit(rows, LABELS)
+    labels = fitted.predict(rows)
+    touchy = np.flatnonzero(labels != fitted.predict(rows.astype(float)))
+    assert len(touchy)
+    for row in touchy[:3]:
+        assert (qc.leq(zero, fitted, rows[row], qc.Linf(0)).verdict == "disagree") == labels[row]
+        assert (qc.distance_to_disagreement(zero, fitted, rows[row], "l1").upper == 0) == labels[
+            row
+        ]
+
+
+def test_an_oracle_reads_an_estimator_anew_after_a_refit():
+    target, student = (DecisionTreeClassifier().fit([[0], [1]], [0, 1]) for _ in range(2))
+    oracle = qc.LEQ(target, qc.Linf(1))
+    assert oracle(student, [0]).verdict == "agree"
+    student.fit([[0], [1]], [1, 0])
+    assert oracle(student, [0]).verdict == "disagree"
+    assert oracle.batch(student, [[0], [1]]).disagree.all()
