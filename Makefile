@@ -92,5 +92,5 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.bench: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[sklearn,bench]"
+	$(BIN)/python -m pip install -q -e ".[bench]"
 	touch $@

@@ -1,7 +1,7 @@
 """Decision trees as flat arrays, with no Python object for a node, and walking down them."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
