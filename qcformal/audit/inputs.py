@@ -59,7 +59,7 @@ class Inputs:
 
     def extent(self, points: Floats) -> tuple[Floats, Floats]:
         """The domain's bounds, and where it has none, those of these points."""
-        ends = np.fmin.reduce(points), np.fmax.reduce(points)
+        ends: tuple[Floats, Floats] = np.fmin.reduce(points), np.fmax.reduce(points)
         if self.problem.ball.on_cube:
             ends = np.zeros(self.problem.n), np.ones(self.problem.n)
         if (limits := self.problem.limits) is not None:
@@ -70,9 +70,9 @@ class Inputs:
                 if self.problem.ball.on_cube
                 else (low, high)
             )
-        return np.where(self.whole, np.ceil(ends[0]), ends[0]), np.where(
-            self.whole, np.floor(ends[1]), ends[1]
-        )
+        whole = np.array(self.whole)
+        low, high = ends
+        return np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high)
 
     def categories(self, feature: int) -> Sequence[Any] | None:
         """A feature's categories in the order of their codes, if it has any."""

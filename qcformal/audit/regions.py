@@ -60,7 +60,7 @@ def rules(inputs: Inputs, rows: Sequence[RowResult], count: int, deadline: Deadl
     growers = {flip: _Grower(space, flip, deadline) for flip in dict.fromkeys(flips)}
     alike = {flip: np.array([other == flip for other in flips]) for flip in growers}
     tried = random.Random(0).sample(range(len(seeds)), min(len(seeds), _CANDIDATES))
-    promise = {}
+    promise: dict[int, float] = {}
     for flip, grower in growers.items():
         own = [seed for seed in tried if flips[seed] == flip]
         promise |= dict(zip(own, grower.promise(points[own], points[alike[flip]]), strict=True))
@@ -132,11 +132,10 @@ class _Space:
             else 0
             for a, b, whole in zip(low.tolist(), high.tolist(), self.whole, strict=True)
         ]
+        missing = np.asarray(np.isnan(seen).any(axis=0))
         self.scope: Region = tuple(
             ((a, b),) * (a <= b) + (MISSING,) * gaps
-            for a, b, gaps in zip(
-                low.tolist(), high.tolist(), np.isnan(seen).any(axis=0).tolist(), strict=True
-            )
+            for a, b, gaps in zip(low.tolist(), high.tolist(), missing.tolist(), strict=True)
         )
         coded = [inputs.categories(j) is not None for j in range(problem.n)]
         self._widths = np.where(coded, 1, np.fmax(high - low, 1e-300))

@@ -40,7 +40,7 @@ def page(found: Comparison, fail_above: Any, slices: Any, sources: Sequence[str]
     """`Comparison.to_html`."""
     rate = None if fail_above is None else read_rate(fail_above, "fail_above")
     top = _round_above(
-        max(to_float(share.upper) for share in (*found.curve, Bounds(*[rate or 0] * 2)))
+        max(float(share.upper) for share in (*found.curve, Bounds(*[rate or 0] * 2)))
     )
     try:
         rules, no_rules = found.rules(timeout=_RULE_SECONDS), ""
@@ -96,8 +96,8 @@ def _marks(found: Comparison, top: float) -> list[Mark]:
             f"{r:.4g}",
             share,
             r / (radii[-1] or 1),
-            to_float(share.lower) / top,
-            to_float(share.upper) / top,
+            float(share.lower) / top,
+            float(share.upper) / top,
         )
         for r, share in zip(radii, found.curve, strict=True)
     ]

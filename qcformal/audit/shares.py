@@ -219,7 +219,7 @@ class Neighbourhood:
 
 def _cuts(models: Sequence[Any], j: int, low: Number, high: Number) -> list[Number] | None:
     """Where in a span the models can change along a feature, if that is at a few thresholds."""
-    cuts = []
+    cuts: list[float] = []
     for model in models:
         if type(model) is Forest or (type(model) is Ensemble and model.linear is None):
             cuts += set(model.nodes.threshold[model.nodes.cut_feature == j].tolist())

@@ -15,7 +15,7 @@ def grouped(values: Sequence[Any], bins: int) -> dict[Hashable, list[int]]:
     Numbers with more than twice `bins` values go into at most `bins` ranges of about equal counts.
     """
     rows: dict[Any, list[int]] = {}
-    missing = []
+    missing: list[int] = []
     for row, value in enumerate(values):
         (missing if is_missing(value) else rows.setdefault(value, [])).append(row)
     groups: dict[Hashable, list[int]]

@@ -114,12 +114,25 @@ def read_options(
         from qcformal.plots.canvas import check_picture_path
 
         check_picture_path(plot)
-    query = {"ball": ball, "domain": domain, "margin": margin, "jobs": jobs, "choose": choose}
+    query: dict[str, Any] = {"ball": ball, "domain": domain, "margin": margin, "choose": choose}
     query |= {"exact_radius": exact_radius, "row_timeout": row_timeout, "timeout": timeout}
+    query["jobs"] = jobs
     query["radii"] = None if radii is None else tabular.split(radii)
-    reading = layout | {"id_column": id_column}, n, reader
-    writing = output or [], slice_by, folder, plot, worst, fail_above, json
-    return Options(query, *reading, scheduler, *writing, from_data)
+    return Options(
+        query=query,
+        layout=layout | {"id_column": id_column},
+        n=n,
+        reader=reader,
+        scheduler=scheduler,
+        outputs=output or [],
+        slice_by=slice_by,
+        certificates=folder,
+        plot=plot,
+        worst=worst,
+        fail_above=fail_above,
+        json=json,
+        from_data=from_data,
+    )
 
 
 def run(

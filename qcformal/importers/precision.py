@@ -109,7 +109,7 @@ def _variants(step: Step) -> Iterator[tuple[Step, ...]]:
         below = np.nextafter(arguments, -math.inf).astype(np.float32).astype(np.float64)
         yield ((name, *np.nextafter(below, math.inf).tolist()),)
     elif name in _ROUNDING:
-        yield _CAST, (name, *np.float32(arguments).tolist()), _CAST
+        yield _CAST, (name, *np.array(arguments, np.float32).tolist()), _CAST
         yield _CAST, step, _CAST
     elif name == "replace" and isinstance(arguments[1], float):
         yield ((name, arguments[0], float(np.float32(arguments[1]))),)

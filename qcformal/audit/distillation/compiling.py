@@ -54,7 +54,8 @@ class Compiler:
         for column, lead in enumerate(every := [lead for each in leads for lead in each]):
             for score, sign in ((lead.first, 1), (lead.second, -1)):
                 signs[-1 if score is None else score, column] += sign
-        base, self._leaves, _ = self._teacher._rounded
+        base, leaves, _ = self._teacher._rounded
+        self._leaves: Any = leaves
         self._signs = signs[:-1]
         self._start = base @ self._signs - [to_float(lead.bound) for lead in every]
 

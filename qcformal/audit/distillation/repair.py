@@ -125,7 +125,8 @@ class _Growth:
             np.array(self._labels[:old], dtype=object)
             == student.classes_[self._old_values.argmax(axis=1)]
         )
-        values[np.ix_(kept, [classes.index(label) for label in known])] = self._old_values[kept]
+        columns = np.array([classes.index(label) for label in known])
+        values[np.ix_(kept, columns)] = self._old_values[kept]
         nodes = np.zeros(len(self.nodes), dtype=self._old_nodes.dtype)
         nodes[["n_node_samples", "weighted_n_node_samples"]] = 1, 1
         nodes[:old], nodes[_FIELDS] = self._old_nodes, self.nodes

@@ -132,7 +132,8 @@ def distill(
         integer(rounds, "rounds", least=1),
         np.random.default_rng(integer(seed, "seed")),
     )
-    options = {"radii": (), "domain": domain, "margin": margin, "row_timeout": row_timeout}
+    options: dict[str, Any] = {"domain": domain, "margin": margin, "row_timeout": row_timeout}
+    options["radii"] = ()
     blank = _unfitted(student, seed)
     own = robustness(teacher, rows, ball, **options, timeout=0)
     if own.invalid:
@@ -156,12 +157,9 @@ def distill(
             if not found.counts["disagree"] or deadline.expired() or len(history) == rounds:
                 break
             if step != "repair" and _can_repair(fitted, found._asked):
-                boxes = _boxes(found)
-                limit = deadline.within(deadline.remaining() / 3)  # Judging it takes longer.
-                step, fitted = (
-                    "repair",
-                    repaired(fitted, found._asked.problem.target, *boxes, limit),
-                )
+                share = deadline.within(deadline.remaining() / 3)  # Judging it takes longer.
+                fitted = repaired(fitted, found._asked.problem.target, *_boxes(found), share)
+                step = "repair"
             elif step == "repair":
                 break
             else:
