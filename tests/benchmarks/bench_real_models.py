@@ -7,6 +7,7 @@ for each direction of disagreement. No time includes preparing the pair, for any
 import contextlib
 import io
 import time
+from collections import defaultdict
 from fractions import Fraction
 
 import numpy as np
@@ -58,32 +59,43 @@ def z3_ball(ball, variables, row):
 
 
 def time_z3(hypothesis, target, ball, rows, ours):
-    """The mean time inside z3's `check` on the first rows, and whether a row was cut short."""
+    """The mean time inside z3's `check` on the first rows."""
     variables = [(z3.Int if ball.on_cube else z3.Real)(f"x{i}") for i in range(target.n)]
     solver = z3.Solver()
     solver.set(timeout=int(1000 * Z3_SECONDS))
     solver.add(in_z3(Problem(hypothesis, target, ball).disagreement(), variables))
     solver.add([z3.And(z >= 0, z <= 1) for z in variables if ball.on_cube])
-    times, cut, end = [], False, time.perf_counter() + Z3_SECONDS / 2
+    times, end = [], time.perf_counter() + Z3_SECONDS / 2
     for row, disagree in zip(rows, ours.disagree, strict=True):
         solver.push()
         solver.add(z3_ball(ball, variables, row))
         seconds, result = best_of(solver.check, 1)
         solver.pop()
         times.append(seconds)
-        cut |= result == z3.unknown
         assert result in (z3.unknown, z3.sat if disagree else z3.unsat)
         if time.perf_counter() > end:
             break
-    return np.mean(times), cut
+    return np.mean(times)
 
 
 def z3_rows():
-    for name in DATA:
-        for ball in BALLS:
+    """For each ball and pair, the least and the greatest figure over the data sets."""
+
+    def span(values, show):
+        return " to ".join(dict.fromkeys((show(min(values)), show(max(values)))))
+
+    for ball in BALLS:
+        cases = defaultdict(list)
+        for name in DATA:
             rows = split(name, ball.on_cube)[1]
             for pair, models in estimators(name, ball.on_cube).items():
-                yield [name, ball, pair, *measure(*map(qc.from_sklearn, models), ball, rows)]
+                cases[pair].append(measure(*map(qc.from_sklearn, models), ball, rows))
+        for pair, own in cases.items():
+            unknown, replays, found, batch, alone, slowest, peer = zip(*own, strict=True)
+            counts = sum(unknown), f"{sum(replays)} / {sum(found)}"
+            times = span(batch, duration), span(alone, duration), duration(max(slowest))
+            least = min(zip(peer, alone, strict=True), key=lambda both: both[0] / both[1])
+            yield [ball, pair, *counts, *times, ratio(*least)]
 
 
 def measure(hypothesis, target, ball, rows):
@@ -94,19 +106,9 @@ def measure(hypothesis, target, ball, rows):
     batch, answers = best_of(lambda: qc.LEQ(target, ball, timeout=LIMIT).batch(hypothesis, rows), 3)
     times = min((one_by_one() for _ in range(3)), key=sum)
     found = [answers[i] for i in np.flatnonzero(answers.disagree)[:REPLAYS]]
-    peer, cut = time_z3(hypothesis, target, ball, rows, answers)
-    mark = "> " if cut else ""
-    return [
-        f"{answers.disagree.sum()} / {len(rows)}",
-        answers.unknown.sum(),
-        f"{sum(answer.replays for answer in found)} / {len(found)}",
-        duration(batch / len(rows)),
-        duration(np.mean(times)),
-        duration(max(times)),
-        mark + duration(peer),
-        mark + ratio(peer, batch / len(rows)),
-        mark + ratio(peer, np.mean(times)),
-    ]
+    counts = answers.unknown.sum(), sum(answer.replays for answer in found), len(found)
+    peer = time_z3(hypothesis, target, ball, rows, answers)
+    return *counts, batch / len(rows), np.mean(times), max(times), peer
 
 
 def veritas_verdicts(cheap, original, radius, rows):
@@ -184,27 +186,14 @@ def main():
     qc.warm_up()
     print_table(
         "scikit-learn models: time for each test row",
-        [
-            "Data",
-            "Ball",
-            "Pair",
-            "Disagree",
-            "Unknown",
-            "Replay",
-            "Batch",
-            "Alone",
-            "Slowest",
-            "z3",
-            "z3 / batch",
-            "z3 / alone",
-        ],
+        ["Ball", "Pair", "Unknown", "Replay", "Batch", "Alone", "Slowest", "z3 / alone, at least"],
         z3_rows(),
     )
     print(
         f"\nFeatures are standardised, or cut at the median under Hamming. A row may take "
         f"{LIMIT} s. Batch gives verdicts; alone gives checked counterexamples too. Up to "
-        f"{REPLAYS} are replayed. z3 takes rows for {Z3_SECONDS / 2} s, and > marks a row that it "
-        f"did not finish in {Z3_SECONDS} s."
+        f"{REPLAYS} are replayed. z3 takes rows for {Z3_SECONDS / 2} s, and is stopped after "
+        f"{Z3_SECONDS} s on a row."
     )
     print_table(
         "Breast cancer, a forest against a tree under ℓ∞: time for each row, alone",
