@@ -92,7 +92,7 @@ AT_A_BIT_POINT = {
 ON_A_TABLE = {
     "LEQ.batch": lambda t: list(qc.LEQ(C, BALL).batch(H, t)),
     "compare": lambda t: qc.compare(H, C, t, BALL).rows,
-    "robustness": lambda t: qc.robustness(C, t, qc.Linf(5)).rows,
+    "robustness": lambda t: qc.robustness(C, t, qc.Linf(6)).rows,
     "learn": lambda t: learnt(qc.LEQ(C, BALL), t),
     "learn, with a budget": lambda t: learnt(qc.oracles.PerfectAttack(C, BALL), t),
     "LMQ": lambda t: qc.oracles.LMQ(C, BALL, t)([35, 100]),

@@ -4,6 +4,7 @@ import abc
 import collections
 import copy
 import dataclasses
+import inspect
 import itertools
 import operator
 from fractions import Fraction
@@ -248,6 +249,6 @@ def test_one_row_on_a_decimal_bound_leaves_the_others_as_floats():
 def test_a_run_that_may_never_end_stops(monkeypatch, capsys):
     monkeypatch.setattr(learn, "_ENDLESS_SECONDS", 0.2)
     ball = qc.Perturbation(constraint="abs(z0 - x0) <= 1 & z1 == x1")
-    command = learn.command.__wrapped__
-    assert command("3*x0 + 4*x1 >= 1", ball=ball, samples=20) == learn.Exit.UNKNOWN
+    options = {"ball": ball, "samples": 20, "layout": {}, "reader": learn.shared.ModelReader()}
+    assert inspect.unwrap(learn.command)("3*x0 + 4*x1 >= 1", **options) == learn.Exit.UNKNOWN
     assert "--margin" in capsys.readouterr().out

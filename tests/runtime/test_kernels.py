@@ -64,7 +64,7 @@ total.pick(9)
 assert (add(40, Deadline(99)), total.native) == (60, None)
 print(add(10**9))
 """
-    note, result = fresh(code)
+    note, result = fresh(code)[:2]  # If numba finds colorama, a colour reset follows.
     assert note.startswith("qcformal: compiling") and result == "1500000000"
 
 
