@@ -176,7 +176,7 @@ def large_forest(seed=0):
     """Print the time and the memory to import a forest and prepare it against a tree."""
     import tracemalloc
 
-    x, _, y = table(seed, 22_000)
+    x, _, y = table(seed, 28_000)
     y = np.where(np.random.default_rng(seed).random(len(y)) < 0.3, 1 - y, y)
     forest = RandomForestClassifier(max_features=1, random_state=seed).fit(x, y)
     tree = DecisionTreeClassifier(max_depth=8, random_state=seed).fit(x, y)
