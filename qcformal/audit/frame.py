@@ -35,8 +35,10 @@ def to_frame(found: "Comparison") -> Any:
         columns[f"counterexample:{name}"] = list(column)
     positions, given = (
         [row.row for row in rows],
-        nw.from_native(data, eager_only=True, pass_through=True),
+        nw.from_native(data, pass_through=True),
     )
+    if isinstance(given, nw.LazyFrame):
+        given = given.head(0).collect()
     if isinstance(given, nw.DataFrame) and not given.implementation.is_pandas():
         return nw.from_dict({"row": positions, **columns}, backend=given.implementation).to_native()
     pandas = import_extra("pandas", "pandas")

@@ -11,6 +11,7 @@ from collections.abc import Hashable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -97,7 +98,8 @@ class Aligned:
         if not isinstance(domain, Domain | None) and domain != "data":
             raise InvalidType(f'domain must be a qc.Domain, "data" or None, not {shown(domain)}')
         self.table = points if isinstance(points, RawTable) else RawTable(points, what)
-        self.causes: dict[int, str] = {}
+        self.causes = dict(self.table.causes)
+        self._barred: dict[int, str] = {}  # Why a column's gaps cannot be taken.
         self._models = [as_pipeline(m) for m in as_models(models[0], models[-1], raw=True)]
         if models[0] is models[-1]:
             self._models[0] = self._models[1]
@@ -108,6 +110,10 @@ class Aligned:
         limits, listed = given.on_columns(self.names, self.table.table.labels)
         self.columns = tuple(self._read(j, limits, listed.get(j)) for j in range(n))
         self._try_predict()
+        self.columns = tuple(
+            self._read(j, limits, listed.get(j)) if j in self._barred else column
+            for j, column in enumerate(self.columns)
+        )
         self._check_rows(limits)
         if len(self.causes) == count:
             where = f"{what}[0]" if what == "points" else what
@@ -160,7 +166,7 @@ class Aligned:
         for role, each in self._inputs[j]:
             if reason := each.refusal(cell):
                 return reason.replace("the model", f"the {role}")
-        return None
+        return self._barred.get(j) if is_missing(cell) else None
 
     def _good_rows(self) -> NDArray[np.intp]:
         return np.delete(np.arange(self.table.count), list(self.causes))
@@ -239,29 +245,51 @@ class Aligned:
             if (common or kind == np.float32) and are_numbers(categories or ())
         )
         self._style = Style(given.library, dtypes, frozenset(single))
-        if given.library is None or not len(rows):
+        spelt = list(map(_as_spelt, self.columns, self._cells))
+        if not len(rows) or (given.library is None and all(map(is_, spelt, self.columns))):
             return
-        gaps = np.isnan(self.matrix)
+        codes = [
+            [k for k, cell in enumerate(column.categories or ()) if is_missing(cell)]
+            + [math.nan] * column.missing
+            for column in self.columns
+        ]
+        full = np.nan_to_num(
+            self.matrix[rows[0]]
+        )  # A row with no gap, so that each is tried alone.
         for j, column in enumerate(self.columns):
-            codes = [k for k, cell in enumerate(column.categories or ()) if is_missing(cell)]
-            gaps[:, j] |= np.isin(self.matrix[:, j], codes)
-
-        def fails(row: int) -> str | None:
-            try:
-                for predictor in self._predictors(self._style):
-                    predictor.predict(self.matrix[[row]])
-            except ValueError as error:
-                return str(error).partition("\n")[0]
-            return None
-
-        if fails(rows[gaps[rows].sum(axis=1).argmin()]):
+            if full[j] in codes[j]:
+                full[j] = min({*range(len(column.categories or ()))} - {*codes[j]}, default=0)
+        try:
+            for predictor in self._predictors(self._style):
+                predictor.predict(full[None])
+        except ValueError:
             self._style = Style()
             return
-        for j in np.flatnonzero(gaps[rows].any(axis=0)).tolist():
-            own = rows[gaps[rows, j]]
-            row = own[gaps[own].sum(axis=1).argmin()]
-            if gaps[row].sum() == 1 and (reason := fails(row)):
-                self._refuse(gaps[:, j], j, lambda _, r=reason: f"is missing; predict fails: {r}")
+        gaps = [(j, code) for j, own in enumerate(codes) for code in own]
+        probes = np.tile(full, (len(gaps), 1))
+        for probe, (j, code) in zip(probes, gaps, strict=True):
+            probe[j] = code
+        if gaps and self._misread(probes, spelt):
+            for probe, (j, _) in zip(probes, gaps, strict=True):
+                if reason := self._misread(probe[None], spelt):
+                    self._barred[j] = reason
+
+    def _misread(self, probes: Floats, spelt: Sequence[Column]) -> str | None:
+        """Why an estimator does not read these gaps, in the table's form, as its model does."""
+        from qcformal.importers.pipelines import encodes_alike
+
+        for predictor in self._predictors(self._style):
+            own = predictor._replace(columns=spelt)
+            try:
+                own.predict(probes)
+            except ValueError as error:
+                return "is missing; predict fails: " + str(error).partition("\n")[0]
+            if not encodes_alike(own, predictor._replace(style=Style()), probes):
+                return (
+                    "is pd.NA or null, which the pipeline does not take for a missing value; "
+                    "give it as NaN, in a pandas column of type object"
+                )
+        return None
 
     def _check_rows(self, limits: Limits) -> None:
         for j, column in enumerate(self.columns):
@@ -292,7 +320,7 @@ class Aligned:
         elif coded and type(ball) is not L0:
             raise InvalidValue(
                 f"{shown(coded[0])} holds categories, for which {ball!r} has no meaning; use "
-                "qc.L0, qc.Box, or a ball of a norm, under which they are fixed"
+                "L0 or a Box, which can change them, or a ball of a norm, which fixes them"
             )
         else:
             return ball
@@ -415,6 +443,15 @@ class Aligned:
         return self.table.rows(
             rows, {k: column.values(z) for k, column, used, z in columns if used}
         )
+
+
+def _as_spelt(column: Column, cells: NDArray[Any]) -> Column:
+    """A column whose missing category is `pd.NA`, if the table has that among its objects."""
+    given = cells.tolist() if NAN in (column.categories or ()) else ()
+    for gap in (cell for cell in given if type(cell).__name__ == "NAType"):
+        own = (gap if cell is NAN else cell for cell in column.categories or ())
+        return column._replace(categories=tuple(own))
+    return column
 
 
 def _plain(value: Any) -> Any:

@@ -29,6 +29,7 @@ from qcformal.models.pipelines.model import Input, Pipeline, own_categories, wit
 from qcformal.models.pipelines.predicting import Original, RawPredictor
 from qcformal.points import Floats
 from qcformal.points.columns import NAN, Cell, Column, are_numbers, as_cell
+from qcformal.points.frames import as_numbers
 from qcformal.points.names import default_names
 
 _SEARCHES = ("GridSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV", "RandomizedSearchCV")
@@ -146,7 +147,17 @@ def _snapshot(estimator: Any) -> Any:
     snapshot = copy.deepcopy(estimator)
     if name_of(last := _parts(snapshot).last) in FORESTS:
         last.n_jobs, last.verbose = None, 0
+    if name_of(last) in (*BOOSTED, *TREES, *FORESTS) and (encoder := own_encoder(last)):
+        # Numbers that were fitted as objects, as beside a column of truth values, refuse floats.
+        encoder.categories_ = [
+            cells.astype(np.float64) if _boxed_numbers(cells) else cells
+            for cells in encoder.categories_
+        ]
     return snapshot
+
+
+def _boxed_numbers(cells: Any) -> bool:
+    return cells.dtype == object and are_numbers(map(as_cell, cells.tolist()))
 
 
 def _checked(model: Pipeline, encoded: Sequence[Feature], parts: _Parts) -> Pipeline:
@@ -195,6 +206,22 @@ def _checked(model: Pipeline, encoded: Sequence[Feature], parts: _Parts) -> Pipe
                 "that the importer does not know"
             )
     return model
+
+
+def encodes_alike(first: RawPredictor, second: RawPredictor, rows: Floats) -> bool:
+    """Whether an estimator's steps give the same features on two kinds of table."""
+
+    def features(predictor: RawPredictor) -> Floats:
+        table = predictor.table(rows)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for step in _parts(predictor.original.estimator).steps:
+                table = step.transform(table)
+        table = table.toarray() if hasattr(table, "toarray") else table
+        return as_numbers(np.asarray(table, dtype=object).ravel())[0]
+
+    # The tables' types may differ in precision.
+    return np.allclose(features(first), features(second), 1e-4, 1e-4, equal_nan=True)
 
 
 def _column(given: Input) -> Column:

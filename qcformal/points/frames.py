@@ -5,12 +5,13 @@ from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qcformal.core.errors import InvalidValue
+from qcformal.core.errors import InvalidType, InvalidValue
 from qcformal.core.numbers import exact, items, to_float
 from qcformal.points.columns import NAN, Cell, as_cell, is_missing
 from qcformal.points.floats import Floats
@@ -87,12 +88,14 @@ def _polars(polars: Any, arrays: Mapping[Any, Any], dtypes: Mapping[Any, Any]) -
 class RawTable:
     """The columns of a data frame, a matrix or a list of rows, with no cell converted.
 
-    `limits` has the least and the greatest value of each column whose type is whole.
+    `limits` has the least and the greatest value of each column whose type is whole, and
+    `causes` says why the reader of a file takes some rows for no data.
     """
 
     def __init__(self, points: Any, what: str = "points") -> None:
         self.native, self.style = _native(points)
         self.limits: dict[Hashable, tuple[int | None, int | None]] = {}
+        self.causes: dict[int, str] = {}
         given = points if self.native is None else self.native
         if (table := given if isinstance(given, Named) else named_table(given, what)) is None:
             table = _unnamed(plain_array(points, what), what)
@@ -147,6 +150,8 @@ def _native(points: Any) -> tuple[Any, Style]:
 
 
 def _unnamed(points: Any, what: str) -> Named:
+    if isinstance(points, str | PathLike):
+        raise InvalidType(f"{what} must be a data frame or rows, not a path; read the file first")
     matrix = points if isinstance(points, np.ndarray) else np.array(items(points, what), object)
     if matrix.ndim != 2 and len(matrix):
         raise InvalidValue(f"{what} must be a data frame, or rows that all have one length")

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -200,3 +201,30 @@ def test_one_query_at_a_raw_row():
         assert MODELS[0](answer.counterexample) != MODELS[1](answer.counterexample)
     assert qc.certify(answer).check()
     assert qc.distance_to_disagreement(*MODELS, centre, qc.L0).value == 1
+
+
+@pytest.mark.parametrize("dtype", ["string", object])
+def test_pandas_na_is_a_gap_only_where_the_pipeline_takes_it_for_one(dtype):
+    train = pd.DataFrame({"job": ["a", "b", np.nan] * 2, "age": [0, 0, 0, 1, 1, 1]})
+    rows = train.assign(job=pd.Series(["a", "b", pd.NA] * 2, dtype=dtype))
+
+    def fitted(*steps):
+        columns = make_column_transformer((make_pipeline(*steps), ["job"]), remainder="passthrough")
+        return make_pipeline(columns, DecisionTreeClassifier()).fit(train, [0, 0, 1, 0, 0, 1])
+
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    unknown = fitted(encoder)
+    assert unknown.predict(rows)[2] != unknown.predict(train)[2]
+    found = qc.robustness(unknown, rows, qc.Box({"job": 1}))
+    assert list(found.invalid) == [2, 5] and "pd.NA" in found.invalid[2]
+    assert (found.domain.categories, found.counts["agree"]) == ({"job": ("a", "b")}, 4)
+    imputing = fitted(SimpleImputer(missing_values=pd.NA, strategy="constant"), encoder)
+    found = qc.robustness(imputing, rows, qc.Box({"job": 1}))
+    assert [row.replays for row in found.rows] == [True] * 6
+
+
+def test_a_lazy_frame_gives_a_frame_of_its_library_and_a_path_is_refused():
+    found = qc.robustness(MODELS[1], pl.from_pandas(ROWS[:3]).lazy(), BOX)
+    assert found.to_frame()["row"].equals(pl.Series([0, 1, 2]))
+    with pytest.raises(qc.InvalidType, match="not a path"):
+        qc.robustness(MODELS[1], "rows.csv", BOX)

@@ -203,3 +203,11 @@ def test_only_raw_rows_go_to_a_model_with_categories():
         qc.LEQ(model, qc.Linf(1))
     with pytest.raises(qc.InvalidValue, match="grade is 4"):
         model(pd.Series({"grade": 4}))
+
+
+def test_a_booster_whose_codes_were_fitted_as_objects():
+    frame = X[["occupation", "age"]].assign(rich=X["gain"] > 1)  # Truth values make objects.
+    codes = make_column_transformer((pre.OrdinalEncoder(), ["occupation"]), remainder="passthrough")
+    booster = HistGradientBoostingClassifier(max_iter=5, categorical_features=[0])
+    model = qc.from_model(fitted := make_pipeline(codes, booster).fit(frame, Y))
+    assert [model(row) for row in frame.to_dict("records")] == fitted.predict(frame).tolist()
