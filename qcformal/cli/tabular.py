@@ -104,6 +104,13 @@ def read_inputs(
     return *models, table
 
 
+def require_numbers(models: Sequence[Model]) -> None:
+    """Refuse a pipeline with categories, before its table is misread as one of numbers."""
+    for model in models:
+        if isinstance(model, Pipeline):
+            model._require_numbers()
+
+
 def _read_raw(given: Sequence[Model], data: Path, layout: dict[str, Any]) -> tuple[Any, ...]:
     """`read_inputs` for pipelines. The file may lack a named column that no model reads."""
     models = list(map(as_pipeline, given))

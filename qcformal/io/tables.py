@@ -23,6 +23,7 @@ from qcformal.points.columns import is_missing
 from qcformal.points.frames import RawTable
 from qcformal.points.names import Named
 
+_UNITS = "dashes below the header look like units; remove the row, or empty them if it is data"
 _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average):?")
 
 
@@ -163,7 +164,7 @@ def read_table(
                 *layout.header(header, wanted, "1" in map(str, [id_column, *ignore]))
             )
         if not len(cells.lines):
-            raise InvalidValue("the table has no row of numbers")
+            raise InvalidValue("the table has no row of numbers below its header")
         found = Columns(cells)
         key = None if id_column is None else found.find(id_column)
         left_out = set(map(found.find, ignore))
@@ -183,6 +184,10 @@ def read_table(
             points, raw = _raw(cells, found, features, mark, unit, inputs, notes)
         if has_lines:
             _check_last_row(cells, found, features, inputs)
+        if has_lines and _has_units(cells, features, inputs):
+            if raw is None:
+                raise InvalidValue(f"line {cells.lines[0]}: {_UNITS}")
+            raw.causes[0] = _UNITS
         points.flags.writeable = False
     except InvalidValue as error:
         raise InvalidValue(f"{path}: {error}") from None
@@ -244,11 +249,19 @@ def _raw(
             texts = [text or "" for text in column.cast("string").to_pylist()]
             values.append(text_cells(texts, inputs[k], notes))
     blank = [all(map(is_missing, row)) for row in zip(*values, strict=True)]
+    blank[0] &= unit == "row" or not _has_units(cells, features, inputs)
     if lines := cells.lines[blank].tolist():
         notes.append(f"every feature is missing in {unit} {shown(lines)}; is that data?")
     raw = RawTable(Named(tuple(range(len(values))), tuple(values)))
     raw.limits = {k: (None, None) for k in numeric if is_whole(columns[k], points[:, k])}
     return points, raw
+
+
+def _has_units(cells: Cells, features: list[int], inputs: Sequence[Sequence[Input]] | None) -> bool:
+    """Whether the row below the header has no value, and a dash where a number belongs."""
+    first = [cells.columns[j][0].as_py() or "" for j in features]
+    numbers = [text for k, text in enumerate(first) if not (inputs and holds_text(inputs[k]))]
+    return bool(cells.header) and len(first) > 1 and "-" in numbers and all(map(is_gap, first))
 
 
 def _check_last_row(

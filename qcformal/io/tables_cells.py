@@ -109,14 +109,15 @@ def split(text: str, delimiter: str | None = None, skip: int = 0) -> Cells:
         delimiter, skip = delimiter or declared[1], max(skip, 1)
     text = "".join(text.split("\n", skip)[skip:]) + "\n"
     head = re.sub(r'"[^"]*"|#(?: .*)?(?=\n)', '"0"', text[: text.find("\n", 1 << 14) + 1 or None])
-    rows = [row.strip(" ") for row in head.split("\n") if row != '"0"' and re.search(r"\d", row)]
-    rows = rows[len(rows) // 2 :][:8] or [head[:80]]
+    rows = [row.strip(" ") for row in head.split("\n") if row.strip() not in ("", '"0"')]
+    rows = [row for row in rows if re.search(r"\d", row)] or rows
+    rows = rows[len(rows) // 2 :][:8] or [""]
     typical = min(rows, key=lambda row: (sum(map(str.isalpha, row)), -len(row)))
     if delimiter is None:  # The sniffer sees a row of data, without the punctuation of its prose.
-        sniffer, sample = (
-            csv.Sniffer(),
-            re.sub(r"""["'\n]|(?<=[^\W\d])\W+(?=[^\W\d])""", "", typical),
-        )
+        # A number has a delimiter beside it. Among words alone, only a space is surely prose.
+        prose = r"\W" if re.search(r"\b\d", typical) else " "
+        sample = re.sub(rf"""["']|(?<=[^\W\d]){prose}+(?=[^\W\d])""", "", typical)
+        sniffer = csv.Sniffer()
         sniffer.preferred = list(_DELIMITERS)
         delimiter = sniffer.sniff(sample + _DELIMITERS[-1], _DELIMITERS).delimiter
     delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter, delimiter)

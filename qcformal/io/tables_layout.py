@@ -37,7 +37,8 @@ class Layout:
         if not (
             body := list(range(len(numbers))) if text and 2 * len(body) < len(numbers) else body
         ):
-            raise InvalidValue("the table has no row of numbers; see --delimiter and --skip")
+            what = {0: ": it is empty", 1: ", only a header"}.get(len(numbers), "")
+            raise InvalidValue(f"the table has no row of numbers{what}; see --delimiter and --skip")
         self._width = width = mode(self._filled[used[body]][::-1].tolist())
         self._count = mode(self._counts[used[body]][::-1].tolist())
         body = [i for i in body if self._filled[used[i]] >= width]

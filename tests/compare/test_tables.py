@@ -153,8 +153,8 @@ def test_a_first_row_of_small_numbers_is_data(read):
         ),
         (around(["id,", "a,", "b,", "c,", "Total,"], None), "line 5.*summary"),
         (HEAD + around(["7,", "3,", "9,", "4,"], None, BODY), "line 1 has 3 cells, but line 2"),
-        (HEAD, "no row of numbers"),
-        ("", "no row of numbers"),
+        (HEAD, "no row of numbers, only a header"),
+        ("", "no row of numbers: it is empty"),
         (b"PK\3\4\x14\0\6\0\x08\0\0\0!\0\xa4", "workbook"),
     ],
 )
@@ -349,3 +349,9 @@ def test_utf_16_without_its_mark_is_refused(tmp_path, encoding):
     (tmp_path / "rows.csv").write_bytes(CLEAN.encode(encoding))
     with pytest.raises(qc.InvalidValue, match="byte-order mark"):
         qc.read_table(tmp_path / "rows.csv")
+
+
+def test_dashes_below_the_header_are_units_and_elsewhere_gaps(read):
+    with pytest.raises(qc.InvalidValue, match=r"line 2: .* look like units"):
+        read(HEAD + "-,-,-\n" + BODY, missing=range(3))
+    assert np.isnan(read(CLEAN + "-,-,-\n", missing=range(3)).points[-1]).all()

@@ -72,3 +72,30 @@ def test_one_row(run):
     at = ",".join(f"{k}={v}" for k, v in ROWS.iloc[row.row].fillna("").items())
     status, out, _ = run(f"leq small.json big.json --at {at} --box sex=1")
     assert (status, row.change in out) == (1, True)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_table_of_words_alone_is_split(run, delimiter):
+    frame = pd.DataFrame({"job": ["sales rep", "cook", "cook"], "land": ["east", "west", "east"]})
+    fitted = make_pipeline(OneHotEncoder(), LogisticRegression(C=100)).fit(frame, [0, 1, 1])
+    qc.save(qc.from_model(fitted), "m.json")
+    frame.to_csv("t.csv", index=False, sep=delimiter)
+    rows = json.loads(run("robustness m.json t.csv --l0 1 --json")[1])["rows"]
+    assert [row["target_label"] for row in rows] == [0, 1, 1]
+
+
+def test_a_header_alone_and_a_row_of_units(run, tmp_path):
+    head, *body = ROWS[:3].to_csv(index=False).splitlines(keepends=True)
+    (tmp_path / "t.csv").write_text(head)
+    status, _, err = run("robustness big.json t.csv --box age=1")
+    assert status == 2 and "no row of numbers below its header" in err
+    (tmp_path / "t.csv").write_text("".join([head, "-,,-,,-,-\n", *body]))
+    status, out, _ = run("robustness big.json t.csv --box age=1")
+    assert status == 0 and "line 2: dashes below the header look like units" in out
+
+
+@pytest.mark.parametrize("command", ["risk small.json big.json", "learn big.json"])
+def test_commands_on_numbers_point_to_compare(run, command):
+    ROWS.to_csv("t.csv")
+    status, _, err = run(f"{command} --data t.csv --l0 1")
+    assert status == 2 and "has categories" in err and "compare" in err

@@ -109,7 +109,7 @@ def command(
     points: Any = [shared.read_point(x, bits) for x in at] if at else None
     table = None
     if data is not None:
-        c = targets(n)[0]
+        tabular.require_numbers([c := targets(n)[0]])
         known = c.n if n is not None or os.path.isfile(target) else None
         table = tabular.read_points(data, known, c.feature_names, layout)
         points = table.points

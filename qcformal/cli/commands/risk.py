@@ -132,6 +132,7 @@ def command(
         listed = chances * n if len(chances) == 1 else chances
         distribution = Uniform(n) if probabilities is None else Product(listed)
     else:
+        tabular.require_numbers(reader.read(models, n))
         h, c, table = tabular.read_inputs(models, data, n, reader, layout)
         distribution = Finite(table.points)
     h, c = shared.relabelled_pair(h, c, relabel, relabel_target)

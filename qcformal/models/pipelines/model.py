@@ -201,13 +201,17 @@ class Pipeline(Model):
             return Relabelled(model, self.targets)
         return model.renamed(self.targets)
 
-    @cached_property
-    def _in_numbers(self) -> Model:
+    def _require_numbers(self) -> None:
         if self.categories:
             raise InvalidValue(
                 f"the pipeline has categories in {listing(list(self.categories))}, so it takes raw "
-                "rows: use qc.leq, qc.distance_to_disagreement, qc.compare or qc.robustness"
+                "rows, which only compare, robustness, leq and distance_to_disagreement read. "
+                "compare gives the robust risk on a table"
             )
+
+    @cached_property
+    def _in_numbers(self) -> Model:
+        self._require_numbers()
         return self.on(
             [Column(each.name, missing=not each.refusal(NAN)) for each in self.inputs],
             range(self.n),
