@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from qcformal.geometry.boxes import Box
 from qcformal.models import Model
 
 _RULE_SECONDS = 8.0
-_WORST = 10
+_WORST, _AT_ROW = 10, 3
 _SLICES = 4  # Columns, if the caller names none.
 _VALUES = 12  # Shown for each column. Those with the highest rates are kept.
 
@@ -47,6 +48,8 @@ def page(found: Comparison, fail_above: Any, slices: Any, sources: Sequence[str]
     except InvalidValue as error:
         rules, no_rules = [], str(error)
     replays = [row.replays for row in found.rows if row.replays is not None]
+    sliced = _slices(found, slices)
+    rates = [float(part.robust.lower) for parts in sliced.values() for _, part in parts]
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -55,6 +58,7 @@ def page(found: Comparison, fail_above: Any, slices: Any, sources: Sequence[str]
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "commas": "{:,}".format, "short": _short}
+    environment.filters["in_full"] = _in_full
     template = environment.from_string(
         (files(__package__) / "report.html.jinja").read_text("utf-8")
     )
@@ -68,9 +72,11 @@ def page(found: Comparison, fail_above: Any, slices: Any, sources: Sequence[str]
         rules=rules,
         no_rules=no_rules,
         touched=len({row for rule in rules for row in rule.rows}),
-        slices=_slices(found, slices),
+        slices=sliced,
+        bar_top=_round_above(max(rates, default=0)),
         most_values=_VALUES,
-        worst=[(row, _name(found, row), _share(found, row)) for row in found.worst(_WORST)],
+        worst=[(row, _name(found, row), _share(found, row)) for row in _worst(found)],
+        unusable=[(row, _name(found, row)) for row in found.rows if row.cause][:20],
         confirmed=sum(replays),
         replayed=len(replays),
         reaches=_reaches(found),
@@ -82,6 +88,10 @@ def page(found: Comparison, fail_above: Any, slices: Any, sources: Sequence[str]
 
 def _short(value: Any) -> str:
     return "∞" if value == math.inf else f"{to_float(value):.4g}"
+
+
+def _in_full(value: Any) -> str:
+    return f"{to_float(value):.15g}"
 
 
 def _round_above(share: float) -> float:
@@ -119,6 +129,14 @@ def _slices(found: Comparison, given: Any) -> dict[str, list[tuple[Any, Comparis
     return {str(name): list(found.slices(values).items()) for name, values in columns.items()}
 
 
+def _worst(found: Comparison) -> list[RowResult]:
+    """Rows that differ themselves come first, but leave room for those that only an audit finds."""
+    near = replace(found, rows=tuple(row for row in found.rows if not row.differs_at_row))
+    others = near.worst(_WORST)
+    own = [row for row in found.worst(_WORST) if row.differs_at_row]
+    return [*own[: max(_AT_ROW, _WORST - len(others))], *others][:_WORST]
+
+
 def _name(found: Comparison, row: RowResult) -> str | None:
     """The row's id, or its entry in the index of a frame where that is not its position."""
     data: Any = found._inputs and found._inputs.data
@@ -145,7 +163,7 @@ def _reaches(found: Comparison) -> list[str]:
         return []
     reaches = ball._bound(len(names := found.feature_names), names, False).reaches  # type: ignore[attr-defined]
     sides = (
-        (n, *(_short(r * ball.size) for r in reach))
+        (n, *(_in_full(r * ball.size) for r in reach))
         for n, reach in zip(names, reaches, strict=True)
         if any(reach)
     )
@@ -165,7 +183,7 @@ def described_domain(found: Comparison) -> list[tuple[str, str]]:
     for j, name in enumerate(names):
         low, high = limits.lower[j], limits.upper[j]
         parts = [
-            f"{word} {to_float(end):.15g}"
+            f"{word} {_in_full(end)}"
             for word, end in (("at least", low), ("at most", high))
             if end is not None
         ]

@@ -53,12 +53,20 @@ def test_the_page_shows_the_gate_first_and_keeps_text_as_text(browser, found, tm
     assert browser.title == "Model comparison" and each("script, img, link, b b", "id") == []
     (text,) = each("body", "innerText")
     assert HOSTILE in text and "no\\u202e" in text and found.invalid[3] in text
-    assert f"{found.counts['disagree']} have a counterexample" in text and "<svg" not in text
+    assert f"With a counterexample: {found.counts['disagree']}." in text and "<svg" not in text
     assert all(width > 0 for width in each("svg", "getBoundingClientRect().width"))
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
     for width in (1200, 500):
         browser.set_window_size(width, 800)
         assert each("html", "scrollWidth") == each("html", "clientWidth")
+        assert each(".slice td", "scrollWidth") == each(".slice td", "clientWidth")
+
+
+def test_the_page_states_the_box_in_full_and_shows_rows_that_differ_only_nearby():
+    h, c = qc.parse("x0 >= 1"), qc.parse("x0 >= 2")
+    page = qc.compare(h, c, [[1]] * 12 + [[-5]] * 2, qc.Box([12345])).to_html()
+    assert "x0 ± 12345" in page
+    assert (page.count("the row itself"), page.count("x0: -5 →")) == (8, 2)
 
 
 def test_an_unusable_row_keeps_the_gate_from_passing(found):
