@@ -230,8 +230,8 @@ class Comparison:
         column : str or list
             The name of any column of the data, or a value for each row.
         bins : int
-            Numbers with more than twice so many values go into this many ranges, with about equally
-            many rows.
+            Numbers or dates with more than twice so many values go into this many ranges, with
+            about equally many rows.
 
         Returns
         -------

@@ -1,5 +1,6 @@
 """What an audit asked. A comparison keeps it, to explain and certify its rows."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from qcformal.models.imported import Imported
 from qcformal.points import Floats, Point, bit_array, read_point, read_vector
 from qcformal.points.columns import NAN, changes_text
 from qcformal.points.names import listing, named_table
+from qcformal.points.single import is_missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,25 +167,23 @@ class Inputs:
             )
         return values
 
-    def correct(self, labels: object) -> list[bool]:
-        """Whether the model's label is the true one at each row."""
+    def correct(self, labels: object) -> list[bool | None]:
+        """Whether the model's label is the true one at each row, or `None` if that is missing."""
         truths, model = self.column(labels, "labels"), self.problem.target
-        for row, truth in enumerate(truths):
-            if is_missing(truth):
-                raise InvalidValue(f"the true label of row {row} is missing")
-        given, known = (
-            dict.fromkeys(truths),
-            dict.fromkeys(self.own or () if model._open else model.labels),
-        )
+        given = dict.fromkeys(truth for truth in truths if not is_missing(truth))
+        if not given:
+            raise InvalidValue("the true label of every row is missing")
+        known = dict.fromkeys(self.own or () if model._open else model.labels)
         strange = [label for label in given if label not in known]
         if strange and not model._open and not known.keys() <= given.keys():
             raise InvalidValue(
                 f"labels has {listing(strange)}, but the model's are {listing(list(known))}; "
                 "spell them alike, or use relabel"
             )
-        return [bool(a == b) for a, b in zip(self.own or (), truths, strict=True)]
-
-
-def is_missing(value: object) -> bool:
-    """Whether a cell is empty, as any library of frames writes that."""
-    return value is None or type(value).__name__ in ("NAType", "NaTType") or value != value
+        if gaps := [row for row, truth in enumerate(truths) if is_missing(truth)]:
+            warnings.warn(
+                f"the true label is missing in rows {listing(gaps)}, so the accuracy is a range",
+                stacklevel=4,
+            )
+        pairs = zip(self.own or (), truths, strict=True)
+        return [None if is_missing(truth) else bool(own == truth) for own, truth in pairs]

@@ -62,7 +62,7 @@ def compare(
     radii: Iterable[NumberLike] | None = None,
     domain: Domain | Literal["data"] | None = None,
     margin: NumberLike = 0,
-    ids: Iterable[object] | None = None,
+    ids: Iterable[object] | str | None = None,
     feature_names: Sequence[str] | None = None,
     row_timeout: float | None = None,
     timeout: float | None = None,
@@ -96,7 +96,7 @@ def compare(
     margin : number
         Ignore points where the target is nearer than this to a tie.
     ids, feature_names : list, optional
-        Names for the rows, and for the features if the models have none.
+        Names for the rows, or their column's; and names for the features if the models have none.
     row_timeout, timeout : float, optional
         A row that is undecided after the first, or not reached within the second, is unknown.
     jobs : int
@@ -156,7 +156,7 @@ def robustness(
         The set around each centre.
     labels : list or str, optional
         The true labels in the order of the rows, or the name of their column. The result then has
-        an `accuracy` and a `robust_accuracy`.
+        an `accuracy` and a `robust_accuracy`, whose bounds a missing label widens.
     **options
         Those of `compare`. A `margin` ignores points where the model is nearly tied.
 
@@ -167,7 +167,7 @@ def robustness(
     Raises
     ------
     InvalidValue
-        As `compare` does, and if a true label is missing or none is one of the model's.
+        As `compare` does, and if the true labels are not spelt as the model's.
 
     Examples
     --------
@@ -211,7 +211,8 @@ def _audit(
     wanted = _wanted(problem.ball, options)
     inputs = Inputs(problem, matrix, data, names, alone, raw)
     correct = None if labels is None else inputs.correct(labels)
-    ids = _ids(options.ids, len(matrix))
+    given_ids = inputs.column(options.ids, "ids") if isinstance(options.ids, str) else options.ids
+    ids = _ids(given_ids, len(matrix))
     results = _Results(inputs, balls, names, ids, correct, options.on_rows)
     done = results.resume(options.finished)
 
@@ -262,7 +263,7 @@ class _Results:
         balls: Sequence[Perturbation],
         names: Sequence[str],
         ids: Sequence[str | None],
-        correct: Sequence[bool] | None,
+        correct: Sequence[bool | None] | None,
         on_rows: Callable[[list[RowResult]], object] | None,
     ) -> None:
         self._problem, self._matrix, self._own = inputs.problem, inputs.matrix, inputs.own

@@ -60,7 +60,10 @@ def show(
     for name, values in slices.items():
         parts = found.slices(values).items()
         say("")
-        grid = [[value, f"{part.total:,}", percent(part.robust)] for value, part in parts]
+        grid: list[list[Any]] = [
+            ["(missing)" if value is None else value, f"{part.total:,}", percent(part.robust)]
+            for value, part in parts
+        ]
         print_table([name, "rows", "rows that disagree"], grid)
     if rows := found.worst(worst):
         keys = [*(["line"] if table.lines else []), *(["id"] if table.ids else [])]

@@ -5,6 +5,7 @@ A point of the cube is an `int` whose bit i is x_i. A point of Rⁿ is a `Vector
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -106,10 +107,10 @@ def _exact_but(values: Any, missing: Collection[int], name: str) -> tuple[Any, .
 
 
 def is_missing(value: object) -> bool:
-    """Whether a user's cell is `None`, NaN or pandas' `NA`."""
-    if isinstance(value, float | np.floating):
+    """Whether a user's cell is `None`, NaN, or pandas' `NA` or `NaT`."""
+    if isinstance(value, float | np.floating | Decimal):
         return math.isnan(value)
-    return value is None or type(value).__name__ == "NAType"
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 Point: TypeAlias = int | Vector

@@ -92,3 +92,10 @@ def test_time_and_bad_students():
     )
     with pytest.raises(qc.InvalidType, match="student must be an estimator"):
         qc.distill(teacher, DecisionTreeClassifier, rows, qc.Linf(1))
+
+
+def test_a_student_that_cannot_read_the_rows_is_told_what_it_needs():
+    frame, labels = census(40)
+    teacher = ordinal(DecisionTreeClassifier(max_depth=2)).fit(frame, labels)
+    with pytest.raises(qc.InvalidValue, match="a pipeline with its own encoders"):
+        qc.distill(teacher, DecisionTreeClassifier(), frame, qc.Box({"age": 1}))

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -105,7 +106,7 @@ def test_true_labels_that_cannot_be_matched_are_refused(world):
     models, _, rows, truth = world
     for labels, cause in [
         ([0, 1] * 12 + [0], "spell them alike"),
-        ([None, *truth[1:]], "row 0 is missing"),
+        ([None] * len(truth), "every row is missing"),
         (truth[1:], "24 entries"),
         ("income", "no such column"),
         (pd.Series(truth), "another index"),
@@ -229,3 +230,28 @@ def test_a_rule_touches_no_row_that_would_have_to_gain_or_lose_a_value():
     for ball in qc.Linf(1), qc.L1(1), qc.L2(1), qc.Box([1, 1]):
         found = qc.compare(qc.Constant(0, 2), tree, rows, ball)
         assert {rule.target_label: rule.rows for rule in found.rules()}.get(1) == (0, 1, 3, 4)
+
+
+def test_a_missing_true_label_widens_the_accuracy_and_stops_nothing():
+    rows = pd.DataFrame({"x0": [0, 1, 3, 9], "truth": [0, None, 1, 0], "key": list("abcd")})
+    with pytest.warns(UserWarning, match=r"missing in rows \[1\]"):
+        found = qc.robustness(qc.parse("x0 >= 2"), rows, qc.Linf(1), labels="truth", ids="key")
+    assert (found.accuracy, found.robust_accuracy) == (
+        qc.Bounds(Fraction(1, 2), Fraction(3, 4)),
+        qc.Bounds(Fraction(1, 2), Fraction(3, 4)),
+    )
+    assert [row.id for row in found.rows] == list("abcd") and found.counts["unknown"] == 0
+
+
+def test_dates_and_decimals_are_sliced_into_ranges():
+    found = qc.robustness(qc.parse("x0 >= 2"), [[k] for k in range(7)], qc.Linf(1))
+    days = [*pd.date_range("2024-01-01", periods=6)[::-1], pd.NaT]
+    assert {key: part.total for key, part in found.slices(days, bins=2).items()} == {
+        "2024-01-01 to 2024-01-03": 3,
+        "2024-01-04 to 2024-01-06": 3,
+        None: 1,
+    }
+    sums = map(Decimal, ["0.5", "1", "2", "3", "4", "5.5", "NaN"])
+    assert list(found.slices(sums, bins=2)) == ["0.5 to 2", "3 to 5.5", None]
+    with pytest.raises(qc.InvalidType, match="cannot slice"):
+        found.slices([[0]] * 7)

@@ -247,7 +247,14 @@ class _Lessons:
         return import_extra("sklearn.base", "sklearn").clone(self._blank).fit(data, self._labels)
 
     def plain(self) -> Any:
-        self._first = self._fit(self._data)
+        try:
+            self._first = self._fit(self._data)
+        except ValueError as error:
+            cause = str(error).partition("\n")[0]
+            raise InvalidValue(
+                f"the student cannot be fitted on the rows as they are ({cause}); for text or "
+                "missing cells, give a pipeline with its own encoders and imputers"
+            ) from error
         return self._first
 
     def refit(self, found: Comparison, generator: np.random.Generator) -> Any:
