@@ -162,14 +162,16 @@ def _reaches(found: Comparison) -> list[str]:
     if type(ball := found.ball) is not Box:
         return []
     reaches = ball._bound(len(names := found.feature_names), names, False).reaches  # type: ignore[attr-defined]
-    sides = (
-        (n, *(_in_full(r * ball.size) for r in reach))
-        for n, reach in zip(names, reaches, strict=True)
-        if any(reach)
-    )
-    return [
-        f"{n} ± {down}" if down == up else f"{n} from −{down} to +{up}" for n, down, up in sides
-    ]
+    listed = found.domain.on_columns(names, ())[1] if found.domain else {}
+    described = []
+    for j, (name, reach) in enumerate(zip(names, reaches, strict=True)):
+        down, up = (_in_full(side * ball.size) for side in reach)
+        if any(isinstance(cell, str | bool) for cell in listed.get(j, ())):
+            moves = "to any category"
+        else:
+            moves = f"± {down}" if down == up else f"from −{down} to +{up}"
+        described += [f"{name} {moves}"] * any(reach)
+    return described
 
 
 def described_domain(found: Comparison) -> list[tuple[str, str]]:

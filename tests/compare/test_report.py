@@ -37,7 +37,7 @@ def found():
     small = ordinal(DecisionTreeClassifier(max_depth=2, random_state=0)).fit(frame, names)
     big = one_hot(DecisionTreeClassifier(max_depth=5, random_state=0)).fit(frame, names)
     frame.loc[frame.index[3], "grade"] = 99
-    return qc.compare(small, big, frame, qc.Box({"age": 2, "hours": 5}), choose="fewest")
+    return qc.compare(small, big, frame, qc.Box({"age": 2, "sex": 1}), choose="fewest")
 
 
 def test_the_page_shows_the_gate_first_and_keeps_text_as_text(browser, found, tmp_path):
@@ -73,7 +73,7 @@ def test_an_unusable_row_keeps_the_gate_from_passing(found):
     lower, upper = found.robust.lower, found.robust.upper
     for rate, words in [(lower, "Gate undecided"), (upper, "Gate passed"), (None, "No gate")]:
         page = dataclasses.replace(found, _inputs=None).to_html(fail_above=rate)
-        assert words in page
+        assert words in page and "(age ± 2, sex to any category)" in page
 
 
 def test_the_robustness_command(cli, tmp_path, monkeypatch):
