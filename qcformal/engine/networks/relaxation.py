@@ -293,6 +293,6 @@ def worst_unit(s: State, node: int) -> tuple[int, bool, bool]:
             if excess > 1e-8 * room:
                 gain = max(s.work[at.GAIN, u], 0.0)
                 score = gain * math.sqrt(excess * room) + 1e-12 * excess / room
-            if score > most:
+            if best < 0 or score > most:  # A score is NaN if the multipliers overflowed.
                 best, most, active = u, score, value > above
     return best, active, most > 0
