@@ -104,6 +104,10 @@ def _numbers(value: object) -> Any:
     return floats
 
 
+def _is_whole(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+
+
 def _exact(value: object) -> Exact:
     floats = _numbers(value)
     return fractions(floats.ravel()).reshape(floats.shape)
@@ -179,6 +183,8 @@ class _Reader:
             return replace(inputs[1], labels=tuple(inputs[0][list(inputs[1].labels)].tolist()))
         if name in _MOVES or name == "ArrayFeatureExtractor":
             return self._moved(node, *inputs)
+        if name in (*_ARITHMETIC, "Gemm", "MatMul") and any(map(_is_whole, inputs)):
+            raise InvalidValue("it computes in integers, which round or wrap; cast to floats first")
         if name in _ARITHMETIC or name in _COMPARISONS:
             return (self._arithmetic if name in _ARITHMETIC else self._compared)(name, *inputs)
         method: Callable[..., Any] | None = getattr(self, f"_op_{name}", None)
@@ -383,8 +389,11 @@ class _Reader:
     def _op_Not(self, value: Any) -> _Test:
         return _Test(_expect(value, _Test).scores.shifted(-1), not value.strict)
 
-    def _op_Where(self, test: Any, then: Any, otherwise: Any) -> Sums:
-        return _sums(_expect(test, _Test)).shifted(_exact(then) - (low := _exact(otherwise)), low)
+    def _op_Where(self, test: Any, then: Any, otherwise: Any) -> Sums | _Choice:
+        alone = _expect(test, _Test).scores.size == np.size(then) == np.size(otherwise) == 1
+        if alone and _is_whole(then) and _is_whole(otherwise):
+            return replace(self._decided(test), labels=(otherwise.item(), then.item()))
+        return _sums(test).shifted(_exact(then) - (low := _exact(otherwise)), low)
 
     def _op_Sigmoid(self, value: Any) -> _Squashed:
         return _Squashed(_sums(value), "Sigmoid")
@@ -449,8 +458,12 @@ class _Reader:
         labels = [out for out in tensors if out.type.tensor_type.elem_type not in _FLOATS]
         values = [self.values.get(out.name) for out in labels or tensors]
         names = shown([out.name for out in labels or self.graph.output])
-        if not values or not all(isinstance(v, Sums | _Squashed | _Test | _Choice) for v in values):
-            raise InvalidValue(f"the outputs {names} must be scores or a label of the input")
+        kinds = (_Test, _Choice) if labels else (_Test, Sums, _Squashed)
+        if not values or not all(isinstance(value, kinds) for value in values):
+            raise InvalidValue(
+                f"the outputs {names} must be scores of the input, in floats, or a label in "
+                "integers or text that a comparison, an ArgMax or an ArgMin chooses"
+            )
         choices = [self._decided(value) for value in reversed(values)]
         if len({(found.scores.layers(), found.rule, found.labels) for found in choices}) > 1:
             raise InvalidValue(f"the outputs {names} may give different labels; keep only one")

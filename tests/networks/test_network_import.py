@@ -117,6 +117,7 @@ def norm(m):
 
 RELU, FLOAT = ("Relu",), ("Cast", {"to": 1})
 BODY = [dense(4, 8), RELU]
+FAR = [("Gemm", ..., [[1.0], [0.0], [0.0], [0.0]]), ("Greater", ..., 5000.0)]  # Beyond the probes.
 GRAPHS = {
     "gemm": [*BODY, ("Gemm", ..., w(8, 3), w(3), {"alpha": -0.5, "beta": 0.25})],
     "scaled": [("Sub", ..., w(4)), ("Div", ..., w(4)), *BODY, dense(8, 3), ("LogSoftmax",)],
@@ -198,6 +199,9 @@ def test_graphs(name):
         ([dense(4, 4), RELU, dense(4, 4), ("Sign",), dense(4, 2)], "both ReLU and step"),
         ([("QuantizeLinear", ..., 0.1), ("DequantizeLinear", ..., 0.1)], "rounds its activations"),
         ([("Cast", {"to": 6}), FLOAT], "rounds the activations"),
+        ([*FAR, ("Cast", {"to": 7}), ("Div", ..., 2), FLOAT], "computes in integers"),
+        ([*FAR, ("Cast", {"to": 7}), ("Neg",)], "a label in integers"),
+        ([dense(4, 2), ("ArgMax", {"axis": 1}), ("Gather", [0.0, 5.0], ...)], "a label in integ"),
         ([dense(4, 3), ("Softmax", {"axis": 0})], "axis 0"),
         ([dense(4, 3), ("Softmax",), ("Gather", ..., [1], {"axis": 1})], "selects among"),
         ([("Reshape", ..., [-1, 1, 2, 2]), ("Conv", ..., w(2, 1, 1, 1))], "convolution"),
@@ -208,6 +212,12 @@ def test_graphs(name):
 def test_refusals(steps, message):
     with pytest.raises(qc.InvalidValue, match=message):
         qc.from_model(graph(steps))
+
+
+def test_a_choice_between_two_integers_gives_the_labels():
+    model = qc.from_model(graph([*FAR, ("Where", ..., 1, -1)]))
+    assert [model([x, 0, 0, 0]) for x in (5000, 5001)] == [-1, 1]
+    assert qc.leq(qc.Constant(-1, 4), model, [0] * 4, qc.Linf(6000)).replays
 
 
 def test_probes_notice_a_misread_layer(monkeypatch):
