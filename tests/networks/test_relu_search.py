@@ -258,6 +258,17 @@ def test_equal_units_do_not_hide_another_rule_for_ties():
     assert qc.leq(first, last, ["1/3"], qc.Linf("1/4")) == "agree"
 
 
+def test_an_unstable_unit_is_split_though_its_multiplier_overflows():
+    e, big = 2.0**-260, 2.0**290
+    first = [[-e, -2 * e], [0, e]], [0, -e]
+    second = [[1 / e, 1 / e], [1 / e, 1 / e], [2 / e, 1 / e]], [9, 9, 9]
+    tied = qc.Network([first, second, ([[big, 0, 0], [0, big, 0]], [0, 0])])  # Always 0.
+    rule = qc.LabelRule(2, cut=0, ties="last")
+    other = qc.Network([first, ([[2 / e, 1 / e]], [-2])], rule=rule)
+    assert (other([-1, 0]), tied([-1, 0])) == (1, 0)
+    assert qc.leq(other, tied, [0, 0], qc.L1(2)) == "disagree"
+
+
 def test_counterexamples_replay_in_float32():
     nets = trained_like(5, [10, 8, 8, 3]), trained_like(5, [10, 8, 8, 3], 0.003)
 
@@ -349,6 +360,28 @@ def test_a_large_network_is_unknown_on_time_in_bounded_memory():
     seconds, peak = time.monotonic() - start, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (verdict, seconds < 3, peak < 500e6) == ("unknown", True, True)
+
+
+@pytest.mark.parametrize(
+    ("widths", "activations", "ball"),
+    [
+        ([10, 20, 400], ["relu", "relu"], qc.Linf(1)),
+        ([100, 4200, 2], ["step", "step"], qc.L2(1)),
+        ([100, 4200, 2], ["step", "step"], qc.Hamming(8)),
+        ([24, 8, 20], ["relu", "step"], qc.Hamming(24)),
+    ],
+)
+def test_the_time_to_make_a_formula_counts(widths, activations, ball):
+    hypothesis, target = (qc.Network(trained_like(1, widths), kind) for kind in activations)
+    start = time.thread_time()
+    qc.leq(target.relabel({0: 1, 1: 0}), hypothesis, [0] * widths[0], ball, margin=99, timeout=0.1)
+    assert time.thread_time() - start < 2.5
+
+
+def test_the_time_to_lay_out_many_labels_counts():
+    network = qc.Network(trained_like(1, [2, 2, 150]))
+    assert qc.leq(network, network, [0, 0], qc.Linf(1), timeout=0.01).verdict == "unknown"
+    assert qc.leq(network, network, [0, 0], qc.Linf(1)) == "agree"
 
 
 def test_a_record_leads_to_a_certificate():

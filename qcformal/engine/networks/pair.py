@@ -24,6 +24,7 @@ from qcformal.points import Floats, Point, Rows, Vector, bit_array, pack
 from qcformal.runtime.deadline import NEVER, Deadline, Preparation
 
 _QUICK_PLAN = 100_000  # Parameters that are laid out in a fraction of a second.
+_LEAD_COST = 8  # As so many parameters.
 _FEW_UNITS, _FEW_CELLS, _MOST_CELLS = 32, 32, 1024  # A solver is quick with so few units.
 _REACHES = (1.0, 2.0**6, 2.0**20, 2.0**40)  # For ℓ0 without bounds.
 _BRACKET = Fraction(1, 2**12)
@@ -58,9 +59,9 @@ class Pair(Procedure):
         self._frame = Frame(problem.ball, problem.limits, problem.n)
         self._preparation = Preparation(self._plan)
         self._runner: Runner | None = None
-        self._small = (
-            sum(each.stored.size for s in self._scorers for each in s.layers) <= _QUICK_PLAN
-        )
+        parameters = sum(each.stored.size for s in self._scorers for each in s.layers)
+        leads = sum(s.rule.size**2 for s in self._scorers)
+        self._small = parameters + _LEAD_COST * leads <= _QUICK_PLAN
         if self._small:
             self.prepare(NEVER)
 

@@ -27,13 +27,13 @@ from qcformal.models.labels import Label, checked_labels
 from qcformal.points import Floats, Vector, bit_array
 from qcformal.terms import variables
 from qcformal.terms.formula import Formula, Sum, Term, maximum, non_negative, where
-from qcformal.terms.rewriting import is_linear, linearised
+from qcformal.terms.rewriting import MAX_PIECES, linearised
 
 ACTIVATIONS = ("relu", "step")
 MAX_PARAMETERS = 1_000_000
 MAX_LAYERS = 64
 
-_FEW_UNITS = 8  # With more, the linear pieces of a ReLU network are too many to list.
+_QUICK_PIECES = 2**16  # Linear pieces times weights, which are listed in a fraction of a second.
 _FLOOR, _CEILING = 1e-150, 1e150  # Between these, a bound neither underflows nor overflows.
 
 
@@ -252,15 +252,20 @@ class Network(Imported):
 
     def lead(self, first: int | None, second: int | None, margin: Number, strict: bool) -> Formula:
         assert first is not None and second is not None  # The rule has no cut.
-        scores = self._score_terms
-        found = non_negative(scores[first] - scores[second] - margin, strict)
-        return linearised(found) if sum(self.widths[1:-1]) <= _FEW_UNITS else found
+        ahead, behind = (self._score_terms[k] for k in watched((first, second)))
+        found = non_negative(ahead - behind - margin, strict)
+        return linearised(found) if self._linear and not self.is_circuit else found
 
     @cached_property
     def _linear(self) -> bool:
+        """Told from the weights alone, since no time limit holds while a procedure is chosen."""
         if self.is_circuit:
             return True
-        return sum(self.widths[1:-1]) <= _FEW_UNITS and is_linear(*map(self.region, self.labels))
+        splits = np.zeros(self.n)  # A value has at most 2 to this power of linear pieces.
+        for layer in self.layers[:-1]:
+            splits = 1 + (layer.stored[:, :-1] != 0) @ splits
+        most = min(MAX_PIECES, _QUICK_PIECES / self.layers[0].stored.size)
+        return bool(splits.sum() <= math.log2(most))
 
     @cached_property
     def support(self) -> tuple[int, ...]:

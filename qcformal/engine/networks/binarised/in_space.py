@@ -109,7 +109,8 @@ class StepBounds(Procedure):
             free, ranges = ~(holds | fails), np.empty((3, len(circuit.columns)), np.int64)
             if explore(circuit, free, pack(holds), len(free), 0, 0, ranges, deadline)[0] == AGREE:
                 return None
-        return self._next.find(centre, deadline)
+        with deadline.watching():
+            return self._next.find(centre, deadline)
 
     def least_size(self, centre: Any, known: Any, deadline: Deadline) -> Number | None:
         self.prepare(deadline)

@@ -45,6 +45,10 @@ class Binarised(Procedure):
     def _next(self) -> Procedure:
         return self.successor()
 
+    def _hand_over(self, centre: int, deadline: Deadline) -> Any:
+        with deadline.watching():  # The formula of a large network takes long to make.
+            return self._next.find(centre, deadline)
+
     def prepare(self, deadline: Deadline) -> None:
         if self._circuit is not None or self._declined:
             return
@@ -82,7 +86,7 @@ class Binarised(Procedure):
         if (circuit := self._circuit) is None:
             self.prepare(deadline)
             if (circuit := self._circuit) is None:
-                return self._next.find(centre, deadline)
+                return self._hand_over(centre, deadline)
         ranges = np.empty((3, len(circuit.columns)), np.int64)
         code, point = self._search(centre, 0, ranges, deadline)
         if code == AGREE:
@@ -95,7 +99,7 @@ class Binarised(Procedure):
                 if self._differ(found):
                     return found
                 if (failures := failures + 1) > _FALSE_POINTS:
-                    return self._next.find(centre, deadline)
+                    return self._hand_over(centre, deadline)
             code, point = self._search(centre, seed, ranges, deadline)
             if code == DISAGREE and self._differ(point):
                 return point
