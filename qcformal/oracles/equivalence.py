@@ -43,7 +43,6 @@ from qcformal.runtime.spread import in_threads
 
 _AGREE, _DISAGREE, _UNKNOWN = Verdict.AGREE, Verdict.DISAGREE, Verdict.UNKNOWN
 _CODES = {_AGREE: AGREE, _DISAGREE: DISAGREE, _UNKNOWN: OPEN}
-_NARROW = 128  # With so few features, no exact sum is long enough to need watching.
 _BLOCK = 4096
 _recent = threading.local()
 
@@ -220,7 +219,7 @@ class LEQ:
 
     def _answer(self, decider: Decider, centre: Point, deadline: Deadline) -> Answer:
         try:
-            if deadline is NEVER or self._n <= _NARROW:
+            if deadline is NEVER:
                 point = decider.procedure.find(centre, deadline)
             else:
                 with deadline.watching():

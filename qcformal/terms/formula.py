@@ -16,6 +16,7 @@ import numpy as np
 
 from qcformal.core.errors import InvalidType, InvalidValue, shown
 from qcformal.core.numbers import Number, clear_denominators, exact, integer, simplest
+from qcformal.core.sums import watched
 
 T = TypeVar("T")
 
@@ -345,7 +346,7 @@ def nodes(*roots: Node, below: Callable[[Any], Sequence[Node]] = children) -> It
 def fold(visit: Callable[[Any, list[Any]], T], *roots: Node) -> list[T]:
     """For each root, `visit(node, results)`, where `results` are those of the node's children."""
     results: dict[int, T] = {}
-    for node in nodes(*roots):
+    for node in watched(nodes(*roots)):
         results[id(node)] = visit(node, [results[id(part)] for part in children(node)])
     return [results[id(root)] for root in roots]
 
@@ -395,7 +396,7 @@ def flat(value: object) -> Sum:
     linear_part: dict[int, Number] = {}
     others: list[tuple[Term, Number]] = []
     bias: Number = 0
-    for node in reversed(order):  # From the root down, so that each weight is complete when read.
+    for node in watched(reversed(order)):  # From the root down, so each weight read is complete.
         weight = weights[id(node)]
         if isinstance(node, Sum):
             bias += weight * node.bias

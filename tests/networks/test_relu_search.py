@@ -378,6 +378,15 @@ def test_the_time_to_make_a_formula_counts(widths, activations, ball):
     assert time.thread_time() - start < 2.5
 
 
+def test_the_time_to_encode_for_smt_counts():
+    hypothesis, target = (qc.Network(trained_like(seed, [100, 600, 600, 2])) for seed in (1, 2))
+    start = time.thread_time()
+    answer = qc.leq(
+        hypothesis, target, [0] * 100, qc.Linf(1), backend="smt", margin=99, timeout=0.1
+    )
+    assert answer.verdict == "unknown" and time.thread_time() - start < 2.5
+
+
 def test_the_time_to_lay_out_many_labels_counts():
     network = qc.Network(trained_like(1, [2, 2, 150]))
     assert qc.leq(network, network, [0, 0], qc.Linf(1), timeout=0.01).verdict == "unknown"
