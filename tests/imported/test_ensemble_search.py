@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 import qcformal as qc
+from qcformal.core.errors import TimedOut
+from qcformal.engine.ensembles import search as kernels
+from qcformal.engine.ensembles.layout import EFFORT
 from qcformal.engine.ensembles.search import search
 from tests.imported.random_ensembles import random_ensemble
 
@@ -179,3 +182,73 @@ def test_another_set_domain_or_constant_does_not_pack_the_trees_again(monkeypatc
     monkeypatch.setattr("qcformal.engine.ensembles.packing.Packing", None)
     answer = qc.leq(qc.Constant(0, 3), model, [0, 0, 0], qc.L1(2), domain=qc.Domain(integer=True))
     assert answer.counterexample == (0, 1, 1)
+
+
+def step(threshold, low, high, feature=0, *, strict=False):
+    shape = {"left": [1, -1, -1], "right": [2, -1, -1], "strict": [strict] * 3}
+    return shape | {
+        "feature": [feature] * 3,
+        "threshold": [threshold] * 3,
+        "values": [0, low, high],
+    }
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_whole_numbers_that_are_no_floats_are_not_passed_over(sign):
+    def model(threshold, *values):
+        return qc.Ensemble(1, [step(sign * threshold, *values[::sign], strict=sign < 0)], [0, 1])
+
+    whole = qc.Domain(integer=True)
+    answer = qc.leq(model(1e18, 1, -1), model(1e20, 1, -0.1), [0], qc.L0(1), domain=whole, margin=1)
+    assert 10**18 < sign * answer.counterexample[0] <= 10**20
+    end = sign * (10**20 + 1)
+    whole = qc.Domain(lower=min(end, 0), upper=max(end, 0), integer=True)
+    answer = qc.leq(model(1e20, -1, 1), qc.Constant(0, 1), [0], qc.L0(1), domain=whole)
+    assert answer.counterexample == (end,)
+
+
+@pytest.mark.parametrize("radius", [1, 2])
+def test_a_cut_beyond_all_floats_is_not_passed_over(radius):
+    h = qc.Ensemble(2, [step(10**400, 0, 1)] * 2, [0, 1], base=[-1.5])
+    domain = qc.Domain(lower=[None, 0], upper=[None, 1])
+    answer = qc.leq(h, qc.Halfspace([0, 1], -5), [0, 0], qc.L0(radius), domain=domain)
+    assert answer.counterexample[0] > 10**400
+
+
+@pytest.mark.parametrize("weight", [1e305, -1e305])
+def test_a_huge_weight_on_tiny_leaves_does_not_overflow(weight):
+    trees = [step(0, -3, 3), step(0.5, 1e-305, 2e-305)]
+    h, never = qc.Ensemble(1, trees, [0, 1], weights=[1, weight]), qc.Constant(0, 1)
+    assert qc.leq(h, never, [0], qc.L1(1)).verdict == "disagree"
+    assert qc.leq(h, never, [-1], qc.L1(1)).verdict == "agree"
+
+
+def test_a_distance_reads_an_undecided_cell_only_within_the_ball_that_was_searched():
+    """The score is 0 just beyond (1, 1, 0), which floats cannot show, and positive at (0, 0, 3)."""
+    third = Fraction(1, 3)
+    trees = [step(1, 0, third), step(1, 0, 2 * third, 1, strict=True), step(3, 0, 9, 2)]
+    rule = qc.LabelRule(2, cut=1, ties="last")
+    h = qc.Ensemble(3, [*trees, step(2 + 1e-9, 0, -1e-6)], [0, 1], rule=rule)
+    assert qc.distance_to_disagreement(h, qc.Constant(0, 3), [0, 0, 0], "l1").value == 2
+
+
+def test_an_interpreted_search_leaves_one_large_tree_on_time(monkeypatch):
+    rng, inner, leaves = np.random.default_rng(0), np.arange(2**16 - 1), [-1] * 2**16
+    tree = {name: rng.random(2**17 - 1) for name in ("threshold", "values")} | {
+        "feature": rng.integers(40, size=2**17 - 1),
+        "left": [*(2 * inner + 1), *leaves],
+        "right": [*(2 * inner + 2), *leaves],
+    }
+    problem = qc.Constant(0, 40), qc.Ensemble(40, [tree], [0, 1], base=[-2]), [0.5] * 40
+    shrink, visited = kernels.shrink, []
+
+    def counted(tables, state, *rest):
+        shrink(tables, state, *rest)
+        visited.append(state.counts[EFFORT])
+        raise TimedOut
+
+    monkeypatch.setattr(search, "native", None)
+    monkeypatch.setattr(search, "pick", lambda *_: search.python)
+    monkeypatch.setattr(kernels, "shrink", counted)
+    assert qc.leq(*problem, qc.Linf(1), timeout=60).verdict == "unknown"
+    assert visited[0] < 20_000

@@ -46,7 +46,10 @@ def least_size(
             assert size is not None
             if size == 0:
                 return 0
-            runner = Runner(plan, ball.resized(size), effort, closed=False)
+            # A cell's trees keep their leaves only within the ball that is searched.
+            ball = ball.resized(size)
+            regions = ExactCells(problem._replace(ball=ball), plan, centre)
+            runner = Runner(plan, ball, effort, closed=False)
             outcome, remaining, cells, nearer = runner.search(
                 centre, MOST_UNDECIDED // FEW_UNDECIDED, deadline
             )

@@ -218,7 +218,7 @@ class ExactCells:
             down = up = 0
         # In this order the tighter end wins, and at equal values the open one.
         lows, highs = [(x - down, False)], [(x + up, True)]
-        if index in plan.whole:  # A larger key is a bound of the domain, perhaps rounded.
+        if index in plan.whole:  # A larger key stands for no bound, or for the domain's.
             lows += [(int(least_key), False)] if least_key >= -(2**52) else []
             highs += [(int(most_key), True)] if most_key <= 2**52 else []
         else:

@@ -88,10 +88,8 @@ class Votes(NamedTuple):
         weights = np.abs([to_float(weight) for weight in self.weights])
         with np.errstate(all="ignore"):
             sizes = np.maximum.reduceat(largest, self.nodes.first_leaves) * weights
-        if (
-            not np.isfinite(sizes).all()
-            or ((weights < 1e-50) & np.array(self.weights, dtype=bool)).any()
-        ):
+        used = weights[np.array(self.weights, dtype=bool)]
+        if not np.isfinite(sizes).all() or ((used < 1e-50) | (used > 1e50)).any():
             raise OutOfRange
         return float(
             np.bincount(self.firsts, sizes).max() if self.values.shape[1] == 1 else sizes.sum()

@@ -241,7 +241,7 @@ def _choose_segments(
             if choices.sizes[ROWS]:
                 low, high, slope = segments[s, LOWEST], segments[s, HIGHEST], duals.slopes[i]
                 segments[s, MOVE] = _best_within(tables.norm, slope, price, low, high, state.gap[i])
-                value += slope * segments[s, MOVE]
+                value += slope * segments[s, MOVE] if slope != 0 else 0.0  # It may be infinite.
                 cost = cost_of(tables.norm, segments[s, MOVE], state.gap[i])
             value -= price * cost
             # Of equal choices, take the cheapest, and then the nearest to the previous one.

@@ -331,7 +331,8 @@ def _follow_tree(tables: Tables, state: State, work: Work, level: int, depth: in
             _branch_at(tables, decision, feature, own, True)
             break
         _branch_at(tables, decision, feature, cut, side == 0)
-        if below[2 * node + 1 - side] >= least:
+        # A key that `sides_of` has clamped does not divide the points as the split does.
+        if below[2 * node + 1 - side] >= least or abs(decision[KEY]) >= 2.0**52:
             break
         decision[TURNED], node = 1, splits[node, CHILD + side]
     return made
@@ -518,10 +519,10 @@ def _sweep_goals(tables: Tables, state: State, work: Work) -> int:
         return FOUND if _accept(state, clear) == FOUND else _INCONCLUSIVE
     sweep(tables, state, forests, choices, UNSHRUNK)
     list_segments(tables, state, forests, choices, UNSHRUNK, 1.0)
-    if exhausted(state.counts, state.flag):
-        return BUSY
     bound_moves(forests.ranks, choices, sums)
     for goal in range(len(tables.goals)):
+        if exhausted(state.counts, state.flag):  # The sweep too may have been cut short.
+            return BUSY
         list_live(tables, forests, choices, goal, 0)
         possible, feature, value = True, -1, 0.0
         for k in range(choices.sizes[LIVE]):

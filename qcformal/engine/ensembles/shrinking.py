@@ -12,6 +12,7 @@ import numpy as np
 
 from qcformal.engine.ensembles.branching import sides_of
 from qcformal.engine.ensembles.layout import (
+    ALLOWED,
     BELOW,
     BUDGET,
     CEILING,
@@ -175,7 +176,7 @@ def shrink(tables: Tables, state: State, forests: Forests, level: int, spent: fl
     splits, multipliers = forests.splits[begin:], forests.multipliers[begin:]
     ranks, lists, steps, costs = forests.ranks, tables.lists, forests.steps, forests.costs
     x, gap, norm, budget = state.centre, state.gap, tables.norm, state.numbers[BUDGET]
-    count, kept, leaves, visits = 0, 0, 0, 0
+    count, kept, leaves, visits, halted = 0, 0, 0, 0, False
     for t in range(len(members)):
         outputs, width, wanted = members[t, OUTPUTS], members[t, WIDTH], level == 0
         for j in range(width):
@@ -231,6 +232,9 @@ def shrink(tables: Tables, state: State, forests: Forests, level: int, spent: fl
             splits[edge >> 1, CHILD + (edge & 1)] = node
             forests.leaves[leaves, 0], forests.leaves[leaves, 1] = edge, ~node
             leaves += 1
+            if leaves & 255 == 0 and (visits > state.counts[ALLOWED] or stopped(state.flag)):
+                count, halted = root, True  # The search ends, and this tree is left out.
+                break
             if height == 0:
                 own = begin + kept
                 forests.trees[own, ROOT], forests.trees[own, LEAVES] = root, leaves
@@ -241,7 +245,7 @@ def shrink(tables: Tables, state: State, forests: Forests, level: int, spent: fl
             node, edge = steps[height, 0], steps[height, 1]
             if norm != LINF:
                 gap[steps[height, 2]], cost = costs[height, 0], costs[height, 1]
-        if t & 7 == 7 and stopped(state.flag):
+        if halted or (t & 7 == 7 and stopped(state.flag)):
             break
     forests.levels[level, BEGIN], forests.levels[level, SPLITS] = begin, count
     forests.levels[level, TREES] = kept

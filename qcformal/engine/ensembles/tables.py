@@ -95,8 +95,10 @@ class Plan:
                 if end is not None:
                     cell[row, index] = bisect_left(cuts, (end, True))
         whole = list(self.whole)
-        cell[0, whole] = cell[2, whole] = np.ceil(cell[2, whole])
-        cell[1, whole] = cell[3, whole] = np.floor(cell[3, whole])
+        least, most = np.ceil(cell[2, whole]), np.floor(cell[3, whole])
+        # A larger bound may have been rounded inwards across a cut. No proposal comes near it.
+        cell[0, whole] = cell[2, whole] = np.where(least < -(2**52), -math.inf, least)
+        cell[1, whole] = cell[3, whole] = np.where(most > 2**52, math.inf, most)
         return cell
 
     def _bias(self, condition: Condition, weights: Floats) -> float:
