@@ -47,15 +47,19 @@ def imported(value: Any) -> Any:
 
 
 def check_sparse(models: Sequence[Any], points: Any) -> None:
-    """Refuse a sparse matrix if a model may read its absent entries as missing, and not as 0."""
-    if not hasattr(points, "tocsr") or points.nnz == math.prod(points.shape):
+    """Refuse a sparse matrix if a model may read its absent entries as missing, and not as 0.
+
+    An ensemble that adds in float32 may be XGBoost's, also after saving or an export to ONNX.
+    """
+    if not hasattr(points, "tocsr") or points.tocsr().nnz == math.prod(points.shape):
         return
     for model in models:
         last = model.classifier if type(model) is Pipeline else model
         if type(last) is Ensemble and last.rounding == 2.0**-24 and last.takes_missing:
             raise InvalidValue(
-                "XGBoost reads an absent entry of a sparse matrix as missing, not as 0. Give a "
-                "dense matrix, with NaN there if the model predicts on sparse ones"
+                "the ensemble may be XGBoost's, which reads an absent entry of a sparse matrix as "
+                "missing, not as 0. Give a dense matrix, with NaN there if the model predicts on "
+                "sparse ones"
             )
         check_sparse(getattr(model, "_members", ()), points)
 

@@ -272,4 +272,7 @@ def test_a_sparse_matrix_is_not_read_as_zeros():
         qc.robustness(fitted, rows, qc.Linf(0))
     with pytest.raises(qc.InvalidValue, match="absent entry"):
         qc.LEQ(qc.Constant(1, 1), qc.Linf(0)).batch(~qc.from_model(fitted), rows)
+    repeated = scipy.sparse.coo_matrix(([1.0, 1.0], ([0, 0], [0, 0])), shape=(2, 1))
+    with pytest.raises(qc.InvalidValue, match="absent entry"):
+        qc.robustness(qc.from_dict(qc.from_model(fitted).to_dict()), repeated, qc.Linf(0))
     assert qc.robustness(fitted, rows[1:3], qc.Linf(0)).counts["agree"] == 2
