@@ -286,6 +286,8 @@ def stated(h, c, x, ball, **options):
         ([], [["close", {}]], "leave room"),
         ([], [["close", {"rows": [0, -1]}]], "is below 0"),
         ([], [["close", {"edges": [0, -1]}]], "is below 0"),
+        ([], [["close", {"ball": -1}]], "is below 0"),
+        ([], [["close", {"scale": -1}]], "is below 0"),
         ([], [["close", {"rows": [0, "1/2"]}]], "must be whole"),
         ([], [["close", {"rows": [0, 1, 0, 1]}]], "one multiplier"),
         ([], [["close", {"rows": [9, 1]}]], "no row 9"),
@@ -322,6 +324,65 @@ def test_damaged_trees(name, code, array, reason):
     model["trees"][name] = base64.b64encode(struct.pack(f"<{len(array)}{code}", *array)).decode()
     with pytest.raises(checker.Invalid, match=reason):
         read_model(model, 1, False)
+
+
+def test_a_tree_needs_all_its_nodes_and_cuts_that_ascend():
+    model = qc.Ensemble(1, [stump(0) | {"sets": {0: [(0, 1, True, False)]}}], [0, 1]).to_dict()
+    model["trees"]["threshold"] = [1, 0]
+    with pytest.raises(checker.Invalid, match="do not ascend"):
+        read_model(model, 1, False)
+    model = qc.Ensemble(1, [stump(0)] * 2, [0, 1]).to_dict()
+    model["trees"]["roots"] = base64.b64encode(struct.pack("<3i", 0, 3, 6)).decode()
+    with pytest.raises(checker.Invalid, match="lacks a node"):
+        read_model(model | {"weights": [1] * 3, "outputs": [0] * 3}, 1, False)
+
+
+@pytest.mark.parametrize(
+    ("trees", "options", "ball", "z", "multipliers"),
+    [
+        ([], {"linear": [[1]]}, qc.Linf(0.5), 0.5, {}),
+        (
+            [],
+            {"linear": [[1]], "rule": qc.LabelRule(2, cut=1, ties="last")},
+            qc.L1(1),
+            1,
+            {"ball": 1},
+        ),
+        ([stump(1, 0, 1) | {"strict": [True] * 3}], {}, qc.L2(1), 1, {"ball": 1, "edges": [1, 1]}),
+    ],
+)
+def test_a_bound_below_one_keeps_its_counterexample(trees, options, ball, z, multipliers):
+    h = qc.Ensemble(1, trees, [0, 1], **options)
+    query = Query(Problem(stated(h, qc.Constant(0, 1), [0], ball)))
+    [cell] = take(query, (1, 0), query.cell((1, 0)), ["drop", {"rows": [0, 1], **multipliers}])
+    assert h([z]) == 1 and holds(cell, *values_at(query.system, [z]))
+
+
+@pytest.mark.parametrize(
+    "change", [{"feature": [1] * 3}, {"sets": {0: [(-9, 0, True, False), (1, 3, True, False)]}}]
+)
+def test_trees_that_differ_in_one_test_are_not_merged(change):
+    tree = stump(0) | {"sets": {0: [(-9, 0, True, False), (1, 2, True, False)]}}
+    h, c = (qc.Ensemble(2, [own], [0, 1]) for own in (tree, tree | change))
+    with pytest.raises(qc.InternalError, match="found otherwise"):
+        prove(stated(h, c, [0, 0], qc.Linf(4)))
+
+
+def test_the_first_box_holds_a_ball_of_irrational_radius():
+    problem = stated(qc.Constant(0, 1), qc.Constant(0, 1), [0], qc.L2(1))
+    problem["ball"] = {"metric": "l2", "radius_squared": 2}
+    [((low, _), (high, _))] = Query(Problem(problem)).root.box
+    assert low == -high and 2 < high**2 < 2.001
+
+
+def test_what_lies_beyond_the_stand_in_for_no_bound_is_refused():
+    never = qc.Constant(0, 1)
+    far = qc.Ensemble(1, [stump(2**1200)], [0, 1])
+    with pytest.raises(TooLarge, match="threshold"):
+        Query(Problem(stated(far, never, [0], qc.L0(1))))
+    far = qc.Ensemble(1, [], [0, 1], linear=[[1]], base=[-(2**1200)])
+    with pytest.raises(Unsupported, match="under l0"):
+        Query(Problem(stated(far, never, [0], qc.L0(1)))).cell((1, 0))
 
 
 def dense(rng, *widths):
