@@ -10,6 +10,7 @@ import pytest
 import qcformal as qc
 from qcformal.engine.ensembles.search import search
 from qcformal.engine.problem import make_problem
+from qcformal.engine.smt import BoxSmt
 from qcformal.models.imported import Forest, LinearClassifier
 from qcformal.points import Vector
 from qcformal.terms.evaluation import holds
@@ -68,6 +69,22 @@ def test_the_least_factor_parts_the_boxes_that_agree_from_the_others():
             assert qc.leq(h, c, x, smaller, **options, backend="smt").verdict == "agree"
         seen.add(found.attained)
     assert seen == {False, True}
+
+
+def test_trees_that_differ_in_no_box_seldom_need_a_solver(monkeypatch):
+    rng, cases = random.Random(3), []
+    for _ in range(60):
+        c = Forest(3, [instances.tree(rng, 3, 2, 3, []) for _ in range(3)], [0, 1])
+        h, x = instances.near_copy(rng, c), [rng.randint(-40, 40) for _ in range(3)]
+        box = qc.Box([(rng.choice([0, 1]), rng.choice([0, "1/99"])) for _ in range(3)])
+        domain = qc.Domain(integer=[0], upper=rng.choice([None, 50]))
+        verdict = qc.leq(h, c, x, box.resized(10**6), domain=domain, backend="smt").verdict
+        cases.append((h, c, x, box, domain, verdict == "agree"))
+    solve, calls = BoxSmt.least_size, []
+    monkeypatch.setattr(BoxSmt, "least_size", lambda *given: calls.append(given) or solve(*given))
+    for *query, domain, never in cases:
+        assert (qc.distance_to_disagreement(*query, domain=domain).value == np.inf) == never
+    assert 5 * len(calls) < sum(never for *_, never in cases) < len(cases)
 
 
 @pytest.mark.parametrize("margin", [0, "1/2"])

@@ -12,7 +12,8 @@ import numpy as np
 from qcformal.core.errors import Undecided
 from qcformal.core.numbers import Number, exact
 from qcformal.engine.ensembles.exact import ExactCells
-from qcformal.engine.ensembles.layout import L2
+from qcformal.engine.ensembles.goals import is_linear
+from qcformal.engine.ensembles.layout import L2, LINF
 from qcformal.engine.ensembles.runner import FEW_UNDECIDED, MOST_UNDECIDED, Runner
 from qcformal.engine.ensembles.search import EMPTY, UNFIT
 from qcformal.engine.ensembles.shapes import Shape
@@ -33,11 +34,13 @@ def least_size(
     centre: Vector,
     known: Vector | None,
     deadline: Deadline,
-) -> Number:
+) -> Number | None:
     """`Procedure.least_size`. Raises `NotImplementedError` to leave the question to SMT."""
     proved = Unfinished(point=known)
     try:
         _approach(problem, plan, effort, centre, proved, deadline)
+        if proved.point is None:
+            return None
         while True:
             point = proved.point
             ball = problem.ball.resized(problem.ball.measure(centre, point))
@@ -71,7 +74,7 @@ def _approach(
     proved: Unfinished,
     deadline: Deadline,
 ) -> None:
-    """Make `proved.point` a counterexample that is nearly nearest."""
+    """Make `proved.point` a counterexample that is nearly nearest, if there is any."""
     ball, point = problem.ball, proved.point
     shape = Shape(ball, problem.n)
     growth = 16 if shape.norm == L2 else 4
@@ -99,8 +102,30 @@ def _approach(
             lower = size
             if outcome == EMPTY and not remaining:
                 proved.lower = size
+                if point is None and _holds_every_cell(plan, runner.shape, centre):
+                    return
     if point is None:
         raise NotImplementedError
+
+
+def _holds_every_cell(plan: Plan, shape: Shape, centre: Vector) -> bool:
+    """Whether no larger box lets two models of trees alone reach other leaves.
+
+    So it is if each side that moves lies 1 beyond the centre and every cut and bound: a point
+    further out can then be drawn back to a whole number in the box, past no cut.
+    """
+    if shape.norm != LINF or any(map(is_linear, plan.goals[:2])):
+        return False
+    for index, (x, (down, up)) in enumerate(zip(centre.exact, shape.reaches, strict=True)):
+        if index in centre.missing:
+            continue
+        bounds = plan.limits.lower[index], plan.limits.upper[index]
+        marks = [x, *(bound for bound in bounds if bound is not None)]
+        if cuts := plan.cuts.get(index):
+            marks += cuts[0][0], cuts[-1][0]
+        if (down and x - down + 1 > min(marks)) or (up and x + up - 1 < max(marks)):
+            return False
+    return True
 
 
 def _region_of(plan: Plan, point: Vector) -> Floats:
