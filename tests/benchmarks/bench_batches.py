@@ -7,7 +7,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
 
 import qcformal as qc
-from tests.benchmarks import bench_compare
+from tests.benchmarks import bench_compare, bench_ensembles
 from tests.benchmarks.harness import best_of, duration, print_table, ratio
 from tests.benchmarks.peers import PEERS, run_peer
 from tests.benchmarks.workloads import NAMES, RESCALED, workload
@@ -50,8 +50,11 @@ def jobs_on_threads(count=ROWS):
     points = (points - points.mean(axis=0)) / points.std(axis=0)
     forests = (RandomForestClassifier(k, max_depth=5, random_state=0) for k in (10, 30))
     pairs["10 trees against 30"] = [qc.from_sklearn(f.fit(points, labels)) for f in forests]
-    for name, pair in pairs.items():
-        query = *pair, rows[:count], qc.Linf("0.1")
+    queries = {name: (*pair, rows[:count], qc.Linf("0.1")) for name, pair in pairs.items()}
+    *boosted, held_out = bench_ensembles.xgboost_prefix(0)
+    repeated = np.resize(held_out, (count, held_out.shape[1]))
+    queries["XGBoost, 100 trees against 200"] = *boosted, repeated, qc.Linf("0.1")
+    for name, query in queries.items():
         yield f"compare, {name}", lambda jobs, query=query: qc.compare(*query, jobs=jobs)
 
 
