@@ -28,9 +28,12 @@ class EncodedNetworks(Procedure):
         super().__init__(problem)
         ball, self._limits = problem.ball, problem.limits or Domain().bind(problem.n)
         networks = [model for model in problem[:2] if isinstance(model, EncodedNetwork)]
-        self._stepped = sorted({j for model in networks for j in model.stepped})
-        still = [j for j in self._stepped if isinstance(ball, Box) and not any(ball.reaches[j])]
-        self._moving = sorted({*self._stepped} - {*self._limits.frozen, *still})
+        stepped, still = {j for model in networks for j in model.stepped}, {*self._limits.frozen}
+        if isinstance(ball, Box):
+            still.update(j for j, reach in enumerate(ball.reaches) if not any(reach))
+        # A one-hot group changes as a whole, so that each search starts within the domain.
+        stepped.update(*[group for group in self._limits.one_hot if (stepped & {*group}) - still])
+        self._stepped, self._moving = sorted(stepped), sorted(stepped - still)
         for j in self._moving:
             low, high = self._limits.lower[j], self._limits.upper[j]
             few = low is not None and high is not None and high - low < _MOST_VALUES
@@ -74,6 +77,8 @@ class EncodedNetworks(Procedure):
         h, c, _, _, margin = self.problem[:5]
         for start, size in self._starts(centre):
             deadline.check()
+            if self._limits.one_hot and self._limits.violation(start, start):
+                continue
             if size:
                 if (point := self._procedure(start, size).find(start, deadline)) is not None:
                     return point

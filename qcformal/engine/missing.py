@@ -80,8 +80,10 @@ class WithMissing(Procedure):
             procedure = self.complete if usual else self._procedure((), size, frozen)
             if not missing or procedure.takes_missing:
                 return procedure.find(centre, deadline)
-        point = self._procedure(missing, size, frozen).find(_with(centre, missing, 0), deadline)
-        return _with(point, missing, math.nan)
+        point = self._procedure(missing, size, frozen).find(
+            with_value(centre, missing, 0), deadline
+        )
+        return with_value(point, missing, math.nan)
 
     def find(self, centre: Vector, deadline: Deadline) -> Any:
         if not (self._may_go or centre.missing):
@@ -148,12 +150,15 @@ class WithMissing(Procedure):
             with suppress(NotImplementedError):
                 return self.complete.least_size(centre, known, deadline)
         procedure = self._procedure(missing, self.problem.ball.size)
-        arguments = _with(centre, missing, 0), _with(known, missing, 0), deadline
+        arguments = with_value(centre, missing, 0), with_value(known, missing, 0), deadline
         try:
             return least_size(procedure, self.problem.given_missing(missing), *arguments)
         except Unfinished as proved:
-            raise Unfinished(proved.lower, _with(proved.point, missing, math.nan)) from None
+            raise Unfinished(proved.lower, with_value(proved.point, missing, math.nan)) from None
 
 
-def _with(point: Any, features: Sequence[int], value: float) -> Any:
-    return None if point is None else point.replaced(dict.fromkeys(features, value))
+def with_value(point: Any, features: Sequence[int], value: float) -> Any:
+    """The point, if there is one, with this value in these features."""
+    return (
+        point if point is None or not features else point.replaced(dict.fromkeys(features, value))
+    )

@@ -9,6 +9,7 @@ from typing import Any
 from qcformal.core.errors import InternalError, LimitExceeded, Undecided
 from qcformal.core.numbers import Number
 from qcformal.engine.decider import Decider
+from qcformal.engine.missing import with_value
 from qcformal.engine.procedure import Unfinished
 from qcformal.engine.procedures import least_size
 from qcformal.points import Point
@@ -168,7 +169,12 @@ class Nearest:
                     self.lower = size
         if self.point is None:
             anywhere = self._ball._unlimited()._bound(problem.n, None, problem.ball.on_cube)
-            point = Decider(problem._replace(ball=anywhere)).find(self.centre, deadline)
+            # That set takes no missing value, so the models are given those.
+            missing = () if isinstance(self.centre, int) else self.centre.missing
+            given = problem.given_missing(missing) if missing else problem
+            decider = Decider(given._replace(ball=anywhere))
+            point = decider.find(with_value(self.centre, missing, 0), deadline)
+            point = with_value(point, missing, math.nan)
             if point is None:
                 self.lower, self.attained = math.inf, False
                 return
