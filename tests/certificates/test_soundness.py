@@ -173,6 +173,25 @@ def test_forged_trees(cases, reason):
         checker.check(json.dumps(_forged(h, c, [0], qc.Linf(1), cases)).encode())
 
 
+@pytest.mark.parametrize(
+    ("h", "c", "ball", "tree", "reason"),
+    [
+        ("x0 + x1 >= 1/2", "x0 >= 9", qc.Linf("3/4"), [[1, 0]], "leave room"),
+        ("x1 >= 3/8", "x1 >= 9", qc.L2("1/2"), [[1, 0, 0]], "leave room"),
+        ("x0 >= 1", "x0 >= 2", qc.Linf(2), [{"split": 0, "at": 0}, [1, 0], [0, 1]], "leave room"),
+        ("x0 >= 1", "x0 >= 2", qc.Linf(2), [{"split": 0, "at": "1/2"}, [1, 0], [0, 1]], "integers"),
+    ],
+)
+def test_no_rounding_loses_a_counterexample(h, c, ball, tree, reason):
+    """Only x0 is whole. The first case is truly empty, and the second is not."""
+    answer = qc.leq(qc.parse(h, 2), qc.parse(c, 2), [0, 0], ball, domain=qc.Domain(integer=[0]))
+    assert answer == "disagree"
+    problem = checker.problems.Problem(qc.certify(answer).to_dict()["problem"])
+    empty = [1, 1, 0][: len(tree[-1])]
+    with pytest.raises(checker.Invalid, match=f"case 1 {reason}|not on {reason}"):
+        checker.branching.check_trees(problem, [[empty], tree])
+
+
 def test_drup_against_enumeration():
     rng, refuted = random.Random(3), 0
 

@@ -104,14 +104,59 @@ def test_the_checker_breaks_ties_as_the_rule_does(options, ties):
         ]
 
 
+def relu_and_step(radius, **options):
+    """A query about two networks with one unit each, on x0. Both give 1 where that is positive."""
+    layers = [([[1]], [0]), ([[0], [1]], [0, 0])]
+    h, c = qc.Network(layers), qc.Network(layers, "step")
+    return Query(Problem(stated(h, c, [0], qc.Linf(radius), **options)))
+
+
 def test_a_unit_peaks_where_a_grid_does():
-    layers, whole = [([[1]], [0]), ([[2]], [-1])], qc.Domain(integer=[0])
-    problem = stated(qc.Network(layers), qc.Network(layers, "step"), [0], qc.Linf(3), domain=whole)
-    cell = Query(Problem(problem)).root
+    cell = relu_and_step(3, domain=qc.Domain(integer=[0])).root
     assert len(cell.bounds) == 2  # One sum, but two activations.
     for (u, unit), a, mu in itertools.product(cell.system.units.items(), [-9, -1, 2], range(-3, 4)):
         most = max(a * (p >= 0 if unit.step else max(p, 0)) - mu * p for p in range(-3, 4))
         assert cell.backward({u: a}, Multipliers(units={u: mu}))[TRUE] == most
+
+
+@pytest.mark.parametrize("z", [Fraction(k, 3 * 2**e) for k in (-1, 1) for e in (0, 50)])
+def test_the_sum_of_a_unit_on_a_real_feature_is_not_taken_to_be_whole(z):
+    query = relu_and_step("1/3")
+    values, taken = values_at(query.system, [z])
+    cell = query.cell((int(z > 0), int(z >= 0)))
+    assert holds(cell, values, taken)
+    for (u, unit), a, mu in itertools.product(query.system.units.items(), [-9, 2], [-1, 1]):
+        most = cell.split_unit(u)[z >= 0].backward({u: a}, Multipliers(units={u: mu}))[TRUE]
+        assert a * values[u] - mu * value_of(unit.sum, values) <= most
+
+
+def test_the_bounds_on_a_sum_are_rounded_outwards():
+    net = qc.Network([([[2**32 + 1]], [1]), ([[1]], [0])])
+    root = Query(Problem(stated(net, net, [0], qc.Linf("1/2")))).root
+    assert list(root.bounds.values()) == [(-(2**31), 2**31 + 2)]
+
+
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [
+        (["pair", 3, 4, 1, 1, {}, {}], "has a step"),
+        (["pair", 4, 3, 1, 1, {}, {}], "has a step"),
+        (["pair", 3, 3, -1, 1, {}, {}], "below 1"),
+        (["pair", 3, 3, 1, -1, {}, {}], "below 1"),
+        (["bound", 3, 0, {}], "no sign 0"),
+    ],
+)
+def test_forged_steps_on_units(step, reason):
+    query = relu_and_step(1)
+    with pytest.raises(checker.Invalid, match=reason):
+        take(query, (None, None), query.root, step)
+
+
+def test_the_checker_scales_and_shifts_the_input_of_a_network():
+    document = qc.Network([([[3]], [0]), ([[1]], [-3])]).to_dict() | {"scale": [2], "offset": [-5]}
+    model, read = qc.from_dict(document), read_model(document, 1, False)
+    given = [read.regions(Point([z]), 0).index(TRUE) for z in range(6)]
+    assert given == [model([z]) for z in range(6)] == [0, 0, 0, 0, 1, 1]
 
 
 @pytest.mark.parametrize("left", [False, True])
