@@ -165,7 +165,7 @@ def _read(
         raise InvalidValue(f"cannot import the booster {shown(booster['name'])}: it has no trees")
     stored = known(
         (booster["gbtree"] if booster["name"] == "dart" else booster)["model"],
-        "cats gbtree_model_param iteration_indptr tree_info trees",
+        "cats gbtree_model_param iteration_indptr tree_info trees weight_drop",
         "the booster's model",
     )
     trees = [_tree(tree, t, n, rule.outputs, missing) for t, tree in enumerate(stored["trees"])]
@@ -173,9 +173,13 @@ def _read(
         column(stored, "tree_info", np.int64, len(trees)), 0, rule.outputs, "tree_info"
     )
     weights = np.ones(len(trees))
-    if booster["name"] == "dart" or len(booster.get("weight_drop", ())):
-        weights = column(booster, "weight_drop", np.float32, len(trees))
-        booster["weight_drop"] = weights.tolist()
+    # XGBoost 3.4 moved dart's weights from the booster into its model.
+    holders = [part for part in (booster, stored) if len(part.get("weight_drop", ()))]
+    require(len(holders) < 2, "it has two lists of weight_drop")
+    if holders or booster["name"] == "dart":
+        holder = holders[0] if holders else booster
+        weights = column(holder, "weight_drop", np.float32, len(trees))
+        holder["weight_drop"] = weights.tolist()
 
     ends = _round_ends(stored, len(trees), rule.outputs)
     rounds = len(ends) - 1

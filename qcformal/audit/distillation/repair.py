@@ -130,6 +130,8 @@ class _Growth:
         nodes = np.zeros(len(self.nodes), dtype=self._old_nodes.dtype)
         nodes[["n_node_samples", "weighted_n_node_samples"]] = 1, 1
         nodes[:old], nodes[_FIELDS] = self._old_nodes, self.nodes
+        if "split_kind" in (nodes.dtype.names or ()):  # From scikit-learn 1.10. 0 is a threshold.
+            nodes["split_kind"] = np.where(nodes["left_child"] < 0, -1, 0)
         depths = [0] * len(nodes)
         for node, (left, right, _, _) in enumerate(self.nodes):  # Parents come first.
             if left >= 0:

@@ -18,6 +18,7 @@ from qcformal.core.numbers import NumberLike, integer
 from qcformal.core.results import Verdict
 from qcformal.geometry.domain import Domain
 from qcformal.geometry.perturbations import Perturbation
+from qcformal.importers.sklearn_trees import own_encoder
 from qcformal.points import Floats, PointLike
 from qcformal.runtime.deadline import Deadline
 from qcformal.runtime.progress import progress_bar
@@ -209,6 +210,7 @@ def _can_repair(student: Any, inputs: Inputs) -> bool:
     if type(student).__name__ not in _TREES or not _on_grid(student, inputs):
         return False
     free = all(getattr(student, name) == value for name, value in _NO_LIMITS.items())
+    free = free and own_encoder(student) is None
     return free and bool(
         np.isfinite(inputs.reach).all() and np.isfinite(inputs.matrix.astype(float)).all()
     )
