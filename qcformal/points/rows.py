@@ -106,7 +106,8 @@ class RealRows:
             squares = np.vecdot(floats, floats)
             self.norms: Floats = np.where(squares < 1e200, np.sqrt(squares) + 1e-150, np.inf)
         self.floats: Floats = floats
-        odd = np.flatnonzero(np.isinf(self.norms))
+        if not len(odd := np.flatnonzero(np.isinf(self.norms))):
+            return
         taken = np.isnan(floats[odd]) & np.isin(np.arange(n), list(missing or ()))
         for index in odd[~(taken | np.isfinite(floats[odd])).all(axis=1)].tolist():
             if index not in self._vectors:

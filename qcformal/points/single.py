@@ -6,6 +6,7 @@ A point of the cube is an `int` whose bit i is x_i. A point of Rⁿ is a `Vector
 import math
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -129,6 +130,16 @@ def bit_bytes(point: int, n: int) -> bytes:
 def bit_array(point: int, n: int) -> NDArray[np.uint8]:
     """A point of the cube as a read-only array."""
     return np.frombuffer(bit_bytes(point, n), dtype=np.uint8)
+
+
+def as_vector(point: Point, n: int) -> Vector:
+    """A point of the cube, or of Rⁿ, as one of Rⁿ."""
+    return point if isinstance(point, Vector) else _cube_vector(point, n)
+
+
+@lru_cache(maxsize=1)  # Both models of a query label the same point.
+def _cube_vector(point: int, n: int) -> Vector:
+    return Vector(bit_array(point, n).astype(np.float64))
 
 
 def mask_of(indices: Sequence[int]) -> int:

@@ -31,7 +31,7 @@ from qcformal.engine.procedures import procedure_for
 from qcformal.geometry.balls import Hamming
 from qcformal.models import Model
 from qcformal.models.imported import Ensemble, Forest
-from qcformal.points import CubeRows, Floats, Point, Rows, Vector, bit_array, pack
+from qcformal.points import CubeRows, Floats, Point, Rows, Vector, as_vector, pack
 from qcformal.points.rows import bits_of, words_of
 from qcformal.runtime.deadline import NEVER, Deadline
 
@@ -99,7 +99,7 @@ class Cells(Procedure):
         try:
             if not isinstance(centre, int):
                 return self._find(centre, deadline)
-            point = self._find(self._vector(centre), deadline)
+            point = self._find(as_vector(centre, self.problem.n), deadline)
             return None if point is None else pack(point.floats != 0)
         except Unsettled:
             with deadline.watching():
@@ -190,12 +190,8 @@ class Cells(Procedure):
         rules = [model.rule for model in self._plan.goals[:2]]
         if any(rule.cap is not None or (rule.tolerance and not self._loose) for rule in rules):
             return None
-        return cases_of(self.problem, self._plan, self._runner.log(self._vector(centre), deadline))
-
-    def _vector(self, centre: Point) -> Vector:
-        if isinstance(centre, Vector):
-            return centre
-        return Vector(bit_array(centre, self.problem.n).astype(np.float64))
+        log = self._runner.log(as_vector(centre, self.problem.n), deadline)
+        return cases_of(self.problem, self._plan, log)
 
     def least_size(self, centre: Vector, known: Vector | None, deadline: Deadline) -> Number | None:
         if not self._is_ready(deadline):

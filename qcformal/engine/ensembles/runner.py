@@ -82,9 +82,8 @@ class Runner:
                 floats, numbers = near, (*numbers[:3], 2.0**-50)
             else:
                 return Result(UNFIT, 0, undecided)
-        centres = floats.reshape(1, -1)
-        given = (*tables, centres if centres.flags.carray else centres.copy(), *numbers)
-        points = np.empty_like(centres)
+        centres, points = floats[None].copy(), np.empty((1, len(floats)))
+        given = (*tables, centres, *numbers)
         results = outcomes, points, undecided, log
         _call_briefly(search.native or search.pick(_INTERPRETED_SECONDS, deadline), given, results)
         outcome, remaining = outcomes.tolist()[0]

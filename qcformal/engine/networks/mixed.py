@@ -13,7 +13,7 @@ import numpy as np
 
 from qcformal.core.errors import LimitExceeded
 from qcformal.core.numbers import exact, to_float
-from qcformal.engine.networks.pair import Pair, Unsettled, as_vector, is_counterexample, label_at
+from qcformal.engine.networks.pair import Pair, Unsettled, is_counterexample, label_at
 from qcformal.engine.networks.plan import Scorer, float_towards, scorer_of, unwrapped
 from qcformal.engine.networks.runner import End, Frame
 from qcformal.engine.problem import Problem
@@ -23,7 +23,7 @@ from qcformal.models import Constant, Label
 from qcformal.models.imported import Ensemble, Forest
 from qcformal.models.imported.arrays import Trees
 from qcformal.models.imported.layers import Layer
-from qcformal.points import Point, Vector
+from qcformal.points import Point, Vector, as_vector
 from qcformal.runtime.deadline import Deadline
 
 _KEPT = 64

@@ -20,7 +20,7 @@ from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import AGREE, DISAGREE, OPEN, Declined, Procedure, Unfinished
 from qcformal.engine.procedures import least_size
 from qcformal.geometry.perturbations import Perturbation
-from qcformal.points import Floats, Point, Rows, Vector, bit_array, pack
+from qcformal.points import Floats, Point, Rows, Vector, as_vector, pack
 from qcformal.runtime.deadline import NEVER, Deadline, Preparation
 
 _QUICK_PLAN = 100_000  # Parameters that are laid out in a fraction of a second.
@@ -34,11 +34,6 @@ _recent_plan = lru_cache(maxsize=32)(Plan)  # An audit asks about one pair in ma
 
 class Unsettled(Exception):
     """The search leaves this centre to a general solver."""
-
-
-def as_vector(point: Point, n: int) -> Vector:
-    """A point of the cube, or of Rⁿ, as one of Rⁿ."""
-    return Vector(bit_array(point, n).astype(np.float64)) if isinstance(point, int) else point
 
 
 class Pair(Procedure):

@@ -173,11 +173,11 @@ class Trees(Value):
         if not point.is_float:
             return self._reached_exactly(point.exact)
         z = point.floats.tolist()
-        if len(self.feature) > _LISTED:
-            return list(self.reached_by_rows(point.floats[None])[:, 0].tolist())
-        if self._lists is None or (total := sum(z)) != total:
+        if (lists := self._lists) is None or point.norm == np.inf:  # A value may be missing.
+            if len(self.feature) > _LISTED:
+                return list(self.reached_by_rows(point.floats[None])[:, 0].tolist())
             return self._reached_through_sets(z)
-        roots, feature, last, right = self._lists
+        roots, feature, last, right = lists
         reached = []
         for node in roots:
             while (index := feature[node]) >= 0:

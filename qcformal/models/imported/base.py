@@ -14,7 +14,7 @@ from qcformal.core.numbers import Number, exact_vector, integer, items, to_float
 from qcformal.models.base import Label, Model, read_input
 from qcformal.models.imported.rule import LabelRule
 from qcformal.models.labels import checked_labels, checked_names
-from qcformal.points import Floats, Point, PointLike, Vector, bit_array
+from qcformal.points import Floats, Point, PointLike, Vector, as_vector
 from qcformal.terms.formula import FALSE, Formula, all_of, any_of
 
 
@@ -120,13 +120,8 @@ class Imported(Model):
     def label_vector(self, point: Vector) -> Label:
         return self.labels[self.position_at(point)]
 
-    def _vector(self, point: Point) -> Vector:
-        if isinstance(point, Vector):
-            return point
-        return Vector(bit_array(point, self.n).astype(np.float64))
-
     def label_bits(self, point: int) -> Label:
-        return self.label_vector(self._vector(point))
+        return self.label_vector(as_vector(point, self.n))
 
     def label_rows(self, rows: NDArray[np.uint8]) -> NDArray[np.integer[Any]]:
         return self.label_floats(rows.astype(np.float64))
@@ -153,7 +148,7 @@ class Imported(Model):
         return np.asarray(allowed.sum(axis=1) == 1)
 
     def decisive_at(self, point: Point, margin: Number) -> bool:
-        vector = self._vector(point)
+        vector = as_vector(point, self.n)
         estimates, error = self._estimates(vector)
         if self.rule.clear_position(estimates, 2 * error + to_float(margin) * 1.001) is not None:
             return True

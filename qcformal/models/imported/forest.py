@@ -149,7 +149,7 @@ class Forest(Imported):
         return list(self.nodes.values.argmax(axis=1).tolist())
 
     def label_vector(self, point: Vector) -> Label:
-        if len(self.nodes) == 1:
+        if len(self.nodes.roots) == 1:
             return self.labels[self._winners[self.nodes.reached(point)[0]]]
         return super().label_vector(point)
 
