@@ -73,10 +73,8 @@ def _binary(problem: Problem) -> bool:
 
 
 def _has_step_units(*models: Model) -> bool:
-    return any(
-        m.activation == "step" if type(m) is Network else _has_step_units(*m._members)
-        for m in models
-    )
+    innermost = (inner for model in models for inner in model._innermost or (model,))
+    return any(type(model) is Network and model.activation == "step" for model in innermost)
 
 
 def _has_relu_units(problem: Problem) -> bool:

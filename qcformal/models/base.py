@@ -88,6 +88,8 @@ class Model(Value):
     """The features whose value may be missing."""
     _members: tuple["Model", ...] = ()
     """The models that this one is made of."""
+    _innermost: tuple["Model", ...] = ()
+    """Those at any depth that are made of no others, each once. A query must not list them anew."""
     _has_terms = False
     _any_point = False
     """Whether a `boolean` model also takes other points, where the perturbation set gives them."""

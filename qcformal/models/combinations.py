@@ -49,8 +49,10 @@ class _Composite(Model):
             raise LimitExceeded(
                 f"models nest at most {MAX_DEPTH} deep; qc.from_terms takes conditions of any depth"
             )
+        innermost = {id(inner): inner for m in members for inner in m._innermost or (m,)}
         self._set(
             _depth=depth,
+            _innermost=tuple(innermost.values()),
             _members=tuple(members),
             n=first.n,
             feature_names=first.feature_names,
