@@ -39,7 +39,8 @@ def check(folder, from_git):
     programs = folder / "env" / "bin"
     pip = [programs / "python", "-m", "pip", "-q"]
     if from_git:
-        source = f"git+{ROOT.as_uri()}"
+        # Older pips want a host in a URL that follows extras.
+        source = ROOT.as_uri().replace("file://", "git+file://localhost", 1)
     else:
         subprocess.run([*pip, "wheel", "--no-deps", "-w", folder / "dist", ROOT], check=True)
         (source,) = (folder / "dist").glob("qcformal-*.whl")
