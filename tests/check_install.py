@@ -71,5 +71,6 @@ def check(folder, from_git):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
+    # A compiler that one of the pages started may still be writing to the environment's cache.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         check(Path(name), "--git" in sys.argv)
