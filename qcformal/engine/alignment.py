@@ -54,7 +54,7 @@ def check_sparse(models: Sequence[Any], points: Any) -> None:
     """
     if not hasattr(points, "tocsr") or points.tocsr().nnz == math.prod(points.shape):
         return
-    for model in models:
+    for model in (inner for each in models for inner in getattr(each, "_innermost", ()) or (each,)):
         last = model.classifier if type(model) is Pipeline else model
         if type(last) is Ensemble and last.rounding == 2.0**-24 and last.takes_missing:
             raise InvalidValue(
@@ -62,7 +62,6 @@ def check_sparse(models: Sequence[Any], points: Any) -> None:
                 "missing, not as 0. Give a dense matrix, with NaN there if the model predicts on "
                 "sparse ones"
             )
-        check_sparse(getattr(model, "_members", ()), points)
 
 
 def align(

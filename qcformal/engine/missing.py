@@ -86,7 +86,7 @@ class WithMissing(Procedure):
         return with_value(point, missing, math.nan)
 
     def find(self, centre: Vector, deadline: Deadline) -> Any:
-        if not (self._may_go or (centre.norm == math.inf and centre.missing)):
+        if not (self._may_go or centre.missing):
             return self.complete.find(centre, deadline)
         point = self._staying(centre, self.problem.ball.size, deadline)
         if point is not None or not self._counts:

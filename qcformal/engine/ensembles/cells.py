@@ -25,6 +25,7 @@ from qcformal.engine.ensembles.shapes import Shape
 from qcformal.engine.ensembles.slabs import ThinSlab, slab_of
 from qcformal.engine.ensembles.supports import ExactSupports
 from qcformal.engine.ensembles.tables import plan_for
+from qcformal.engine.missing import with_value
 from qcformal.engine.problem import Problem
 from qcformal.engine.procedure import AGREE, DISAGREE, OPEN, Declined, Procedure
 from qcformal.engine.procedures import procedure_for
@@ -211,8 +212,9 @@ class Cells(Procedure):
 def _given_missing(problem: Problem, centre: Vector, deadline: Deadline) -> Vector | None:
     """Decide with the missing cells fixed in the models, so that a solver can take over."""
     other = procedure_for(problem.given_missing(centre.missing))
-    point: Vector | None = other.find(centre.replaced(dict.fromkeys(centre.missing, 0)), deadline)
-    return point and point.replaced(dict.fromkeys(centre.missing, math.nan))
+    found = other.find(with_value(centre, centre.missing, 0), deadline)
+    point: Vector | None = with_value(found, centre.missing, math.nan)
+    return point
 
 
 def _size(model: Model) -> int:
